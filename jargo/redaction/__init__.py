@@ -1,0 +1,6 @@
+"""Any provider's payload, made fit for a log."""
+
+from jargo.redaction.payload import redact
+from jargo.redaction.text import mask_secrets
+
+__all__ = ["mask_secrets", "redact"]

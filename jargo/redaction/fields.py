@@ -1,0 +1,126 @@
+"""What a field's name and neighbours say about its value, in every provider's format."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any
+
+from jargo.redaction.blobs import is_base64
+
+SECRET = "<secret>"
+
+
+class Role(Enum):
+    """What a name alone says."""
+
+    SECRET = auto()
+    TOKEN = auto()  # A credential if it looks like one; also a word of logprobs, or a currency.
+    OPAQUE = auto()  # Signed or encrypted by the provider.
+    MEDIA = auto()
+    CARRIER = auto()  # Media or a signature in some blocks, text in others.
+
+
+_ROLE_BY_NAME = {
+    Role.SECRET: (
+        r".*(?:apikey|secret|secretkey|accesskey|accesskeyid|privatekey|subscriptionkey|accountkey|password|passwd"
+        r"|passphrase|authorization|(?:access|refresh|auth|authorization|session|security|bearer|api)token)"
+        r"|idtoken|(?:set)?cookie"
+    ),
+    Role.TOKEN: r"(?!.*(?:page|next|continuation)).*token|auth|credentials?",
+    Role.OPAQUE: r"(?:thought|reasoning|thinking)signatures?|encrypted(?:content|index|stdout)|redactedcontent",
+    Role.MEDIA: r"b64json|.*(?:b64|base64)|(?:image|video|audio)bytes|bytesbase64encoded",
+    Role.CARRIER: r"data|bytes|blob|filedata|signature|result|audio|inputaudio|delta|content",
+}
+# Each name of a secret, a token or an opaque value holds one of these.
+SECRET_HINTS = (
+    "key",
+    "token",
+    "secret",
+    "pass",
+    "auth",
+    "cookie",
+    "credential",
+    "signature",
+    "edcontent",
+    "ed_content",
+)
+
+_MEDIA_PARENTS = frozenset({"inlinedata", "inputaudio", "outputaudio", "audio", "video", "mediachunks"})
+_MEDIA_BLOCKS = frozenset({"base64", "image", "audio", "video", "input_audio", "output_audio"})
+_MEDIA_TYPE_KEYS = ("media_type", "mime_type", "mimeType", "mediaType")
+_REASONING_WORDS = ("thinking", "reasoning", "thought", "signature")
+_PUBLIC_HEADER = (
+    r"(?:accept|content|xstainless|retryafter).*|.*(?:version|beta|requestid|date)|.*ratelimit.*"
+    r"|host|useragent|connection|server|cachecontrol|transferencoding|openaiprocessingms"
+)
+_LONGEST_NAME = 64
+
+
+def normalize(name: str) -> str:
+    """One spelling for camelCase, snake_case and Header-Case."""
+    return name.lower().replace("_", "").replace("-", "")
+
+
+def role_of(name: str) -> Role | None:
+    """The role of a field called `name`."""
+    name = normalize(name[-_LONGEST_NAME:])
+    match = _role_pattern().fullmatch(name)
+    return Role[match.lastgroup] if match and match.lastgroup else None
+
+
+@lru_cache(maxsize=1)
+def _role_pattern() -> re.Pattern[str]:
+    return re.compile("|".join(f"(?P<{role.name}>{names})" for role, names in _ROLE_BY_NAME.items()))
+
+
+def looks_random(value: str) -> bool:
+    """Whether a value is too long and too mixed to be a word or a name."""
+    letters = value.replace("_", "").replace("-", "").replace(".", "").replace("/", "")
+    is_words = letters.isalpha() and sum(map(str.isupper, letters)) * 4 < len(letters)
+    return len(value) >= 12 and value.isascii() and " " not in value and not is_words
+
+
+def is_public_header(name: str) -> bool:
+    """Servers name their credential headers freely, so only the well-known harmless ones are shown."""
+    return re.fullmatch(_PUBLIC_HEADER, normalize(name[:_LONGEST_NAME])) is not None
+
+
+def declared_type(block: Mapping[Any, Any]) -> str | None:
+    """The media type that a block states for its data."""
+    for key in _MEDIA_TYPE_KEYS:
+        value = block.get(key)
+        if isinstance(value, str) and (stated := re.match(r"[a-z]{1,12}/[a-z0-9.+-]{1,80}", value)):
+            return stated[0]
+    return None
+
+
+def carried_role(name: str, value: str | bytes, block: Mapping[Any, Any], parent: str) -> Role | None:
+    """Whether a field that is text in some blocks holds media or a signature in this one."""
+    name, parent = normalize(name), normalize(parent)
+    kind = block.get("type")
+    kind = kind if isinstance(kind, str) else ""
+    if name in ("signature", "data") and any(word in kind or word in parent for word in _REASONING_WORDS):
+        return Role.OPAQUE
+    if name == "signature":
+        is_signed = isinstance(value, bytes) or "thinking" in block or (" " not in value and is_base64(value, 40))
+        return Role.OPAQUE if is_signed else None
+    if isinstance(value, bytes):
+        return None if name in ("content", "result", "delta") or parent == "chunk" else Role.MEDIA
+    if value.startswith(("data:", "https://", "http://", "gs://", "s3://")):
+        return None
+    return Role.MEDIA if _holds_media(name, kind, block, parent) else None
+
+
+def _holds_media(name: str, kind: str, block: Mapping[Any, Any], parent: str) -> bool:
+    if name in ("data", "blob"):
+        return kind != "text" and (parent in _MEDIA_PARENTS or kind in _MEDIA_BLOCKS or bool(declared_type(block)))
+    if name == "bytes":
+        return parent in ("source", "chunk")
+    if name == "content":
+        return parent in ("audioinput", "audiooutput")
+    if name == "delta":
+        return kind.endswith("audio.delta")
+    if name == "result":
+        return kind == "image_generation_call"
+    return name == "filedata" or "audio" in kind

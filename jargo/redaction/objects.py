@@ -1,0 +1,57 @@
+"""One level of any Python object, as the dict, list or scalar that JSON would hold."""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Set, ValuesView
+from enum import Enum
+from types import SimpleNamespace
+from typing import Any
+
+import msgspec
+
+# Python refuses to write an integer of more than 640 digits at its strictest setting.
+_MOST_BITS = 2000
+
+
+def unwrap(value: Any) -> Any:
+    """`value` as an exact built-in type. Its children are left as they are, and iterators are not consumed."""
+    if isinstance(value, Enum):
+        return unwrap(value.value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)
+    if isinstance(value, int):
+        return int(value) if value.bit_length() <= _MOST_BITS else f"<integer, {value.bit_length()} bits>"
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else str(float(value))
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if isinstance(value, type):
+        return f"<class {value.__name__}>"
+    return _unwrap_compound(value)
+
+
+def _unwrap_compound(value: Any) -> Any:
+    if isinstance(value, tuple) and hasattr(value, "_fields"):
+        return dict(zip(value._fields, value, strict=True))
+    if isinstance(value, list | tuple | Set | deque | ValuesView):
+        return list(value)
+    if isinstance(value, msgspec.Struct):
+        config = value.__struct_config__
+        tag = {config.tag_field: config.tag} if config.tag_field else {}
+        return tag | {
+            name: field for name, field in msgspec.structs.asdict(value).items() if field is not msgspec.UNSET
+        }
+    if hasattr(value, "model_fields_set"):
+        # An SDK model has dozens of empty fields that were never on the wire.
+        return {name: field for name, field in value if field is not None and (name in value.model_fields_set or field)}
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: getattr(value, name, None) for name, field in value.__dataclass_fields__.items() if field.repr}
+    if isinstance(value, SimpleNamespace):
+        return dict(vars(value))
+    # The standard library's HTTP headers have items() without being a Mapping.
+    if isinstance(value, Mapping) or hasattr(value, "items"):
+        return dict(value.items())
+    # Dates, URLs, paths and errors say what they are; a default repr could show anything.
+    return str(value) if type(value).__str__ is not object.__str__ else f"<{type(value).__name__}>"
