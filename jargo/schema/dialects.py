@@ -1,0 +1,94 @@
+"""What each provider takes, as data."""
+
+from msgspec import Struct
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+class Subset(Struct, frozen=True, kw_only=True):
+    """The schemas that a provider can decode strictly. Every object in them is closed."""
+
+    keywords: frozenset[str]
+    formats: frozenset[str] | None = None
+    """None allows any."""
+    refused_regex: str | None = None
+    """Finds the regex syntax that the provider's grammar compiler lacks."""
+    max_min_items: int | None = None
+    recursion: bool = True
+    all_required: bool = False
+    bare_refs: bool = False
+    """A `$ref` may have no siblings."""
+    typed_literals: bool = False
+    """`enum` and `const` need a `type` beside them."""
+    size_limits: tuple[tuple[str, int], ...] = ()
+
+
+class Dialect(Struct, frozen=True, kw_only=True):
+    """One provider's rules. The defaults ask only for a valid schema with an object at its root."""
+
+    flat_root: bool = False
+    """The root may not be a union or carry `allOf`, `enum` or `not`."""
+    plain_root_keys: bool = False
+    """Root property names must match `ROOT_KEY`."""
+    array_items: bool = False
+    """Every array needs `items`."""
+    checks_required: bool = False
+    """Required names must be declared and may not form a loop."""
+    defs_only: bool = False
+    """References must point into the root's `$defs`."""
+    keeps_nullable: bool = False
+    draft7: bool = False
+    openapi: bool = False
+    """Gemini's OpenAPI subset, which has no references."""
+    any_output_root: bool = False
+    strict_output_only: bool = False
+    subset: Subset | None = None
+    """None where strict mode asks nothing more of a schema."""
+
+
+ROOT_KEY_CHARACTERS = "a-zA-Z0-9_.-"
+ROOT_KEY_LENGTH = 64
+ROOT_KEY = rf"\A[{ROOT_KEY_CHARACTERS}]{{1,{ROOT_KEY_LENGTH}}}\Z"
+
+_CORE = _words("type title description properties required additionalProperties items anyOf enum const $ref")
+_STRINGS = _words("pattern format")
+_LENGTHS = _words("minLength maxLength")
+_BOUNDS = _words("minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minItems maxItems prefixItems")
+_FORMATS = _words("date-time time date duration email hostname ipv4 ipv6 uuid")
+_LOOKAROUND = r"\(\?<?[=!]"
+
+
+def _claude_subset(extra: frozenset[str] = frozenset()) -> Subset:
+    return Subset(
+        keywords=_CORE | _STRINGS | {"default", "minItems"} | extra,
+        formats=_FORMATS | {"uri"},
+        refused_regex=_LOOKAROUND + r"|\\[1-9bBk]|\(\?P=",
+        max_min_items=1,
+        recursion=False,
+    )
+
+
+_OPENAI_SUBSET = Subset(
+    keywords=_CORE | _STRINGS | _LENGTHS | _BOUNDS,
+    formats=_FORMATS,
+    refused_regex=_LOOKAROUND,
+    all_required=True,
+    bare_refs=True,
+    typed_literals=True,
+    size_limits=(("levels", 10), ("properties", 5000), ("enum values", 1000), ("characters", 120_000)),
+)
+_MISTRAL_SUBSET = Subset(keywords=_CORE | _STRINGS | _LENGTHS | _BOUNDS | {"default"})
+
+DIALECTS = {
+    "anthropic": Dialect(
+        flat_root=True, plain_root_keys=True, any_output_root=True, strict_output_only=True, subset=_claude_subset()
+    ),
+    "bedrock": Dialect(flat_root=True, strict_output_only=True, subset=_claude_subset(_LENGTHS)),
+    "gemini": Dialect(checks_required=True, defs_only=True, any_output_root=True),
+    "gemini-openapi": Dialect(flat_root=True, openapi=True, any_output_root=True),
+    "mistral": Dialect(draft7=True, subset=_MISTRAL_SUBSET),
+    "openai": Dialect(flat_root=True, array_items=True, subset=_OPENAI_SUBSET),
+    "plain": Dialect(keeps_nullable=True),
+}
