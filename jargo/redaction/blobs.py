@@ -25,7 +25,6 @@ BASE64_URL_HEAD = _DATA_URL_HEAD + ";(?i:base64),"
 _DATA_URL = _DATA_URL_HEAD + "(;(?i:base64))?,"
 _SILENCE = "A" * 32
 _CAPITALS = string.ascii_uppercase.encode()
-_match_data_url = re.compile(_DATA_URL).match
 
 
 def sniff(data: bytes) -> str | None:
@@ -47,12 +46,12 @@ def summarize_base64(text: str, kind: str | None = None) -> str:
 
 def summarize_data_url(text: str) -> str | None:
     """The summary of a string that is one data URL and nothing else."""
-    head = _match_data_url(text)
+    head = re.match(_DATA_URL, text)
     if head is None:
         return None
     body = text[head.end() :]
     if head[2]:
-        return None if " " in body or '"' in body else summarize_base64(body, head[1])
+        return None if any(mark in body for mark in ' \n"') else summarize_base64(body, head[1])
     return summarize_bytes(body.encode(errors="replace"), head[1]) if head[1] else None
 
 
@@ -74,8 +73,9 @@ def _decode(text: str) -> bytes:
         return pybase64.b64decode(text, validate=True)
     except ValueError:
         # Wrapped in lines, escaped for JSON or a URL, unpadded, or in the URL-safe alphabet.
-        bare = re.sub(r"\\+[rn]|%0[AD]|%3D|[\\\s=]", "", text).replace("%2B", "+").replace("%2F", "/")
+        bare = re.sub(r"\\+[rn]|%0[AD]|%3D|[\\\s=]", "", text)
+        bare = bare.replace("%2B", "+").replace("%2F", "/").replace("-", "+").replace("_", "/")
     try:
-        return pybase64.b64decode(bare + "=" * (-len(bare) % 4), altchars=b"-_", validate=True)
+        return pybase64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)
     except ValueError:
         return text.encode(errors="replace")

@@ -21,6 +21,7 @@ _FREE_FORM = frozenset(
     | {"structuredcontent", "parsed", "parsedarguments", "parsedoutput", "partialargs", "logprobs", "logprobsresult"}
     | {"default", "const", "enum", "examples", "inputexamples", "userlocation", "latlng", "attributes", "embedding"}
 )
+_BLOCK_TYPES = ("text", "image", "image_url", "audio", "document", "_file", "_result", "_reference", "_error")
 _RESULT_KEYS = ("tool_call_id", "call_id", "tool_use_id")
 
 
@@ -38,8 +39,12 @@ def is_free_form(name: str, value: object, block: Mapping[Any, Any], parent: str
         return normalize(parent).startswith(("functionresponse", "toolresponse"))
     if name in ("content", "output", "result") and any(key in block for key in _RESULT_KEYS):
         parts = value if isinstance(value, list) else [value]
-        return not all(isinstance(part, dict) and "type" in part for part in parts)
+        return not all(_is_block(part) for part in parts)
     return name in _FREE_FORM
+
+
+def _is_block(part: object) -> bool:
+    return isinstance(part, dict) and str(part.get("type")).endswith(_BLOCK_TYPES)
 
 
 def hide(value: object) -> str:

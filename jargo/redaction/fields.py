@@ -3,12 +3,14 @@
 import re
 from collections.abc import Mapping
 from enum import Enum, auto
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
-from jargo.redaction.blobs import is_base64
+from jargo.redaction.blobs import is_base64, summarize_base64, summarize_bytes
+from jargo.redaction.objects import unwrap
 
 SECRET = "<secret>"
+MASK = r"<(?:secret|[\w/.+-]+, \d+ bytes, sha256:\w{8})>"
 
 
 class Role(Enum):
@@ -27,24 +29,15 @@ _ROLE_BY_NAME = {
         r"|passphrase|authorization|(?:access|refresh|auth|authorization|session|security|bearer|api)token)"
         r"|idtoken|(?:set)?cookie"
     ),
-    Role.TOKEN: r"(?!.*(?:page|next|continuation)).*token|auth|credentials?",
+    Role.TOKEN: r"(?!.*(?:page|next|continuation)).*token|.*auth|x.*key|credentials?",
     Role.OPAQUE: r"(?:thought|reasoning|thinking)signatures?|encrypted(?:content|index|stdout)|redactedcontent",
     Role.MEDIA: r"b64json|.*(?:b64|base64)|(?:image|video|audio)bytes|bytesbase64encoded",
     Role.CARRIER: r"data|bytes|blob|filedata|signature|result|audio|inputaudio|delta|content",
 }
-# Each name of a secret, a token or an opaque value holds one of these.
-SECRET_HINTS = (
-    "key",
-    "token",
-    "secret",
-    "pass",
-    "auth",
-    "cookie",
-    "credential",
-    "signature",
-    "edcontent",
-    "ed_content",
-)
+# How the names above end: a quick test of whether text may hold such a field.
+SECRET_ENDINGS = "key|keyid|token|secret|password|passwd|passphrase|auth|authorization|cookie|credential|credentials"
+OPAQUE_ENDINGS = "signature|signatures|tedcontent|tedindex|tedstdout"
+MEDIA_ENDINGS = "data|bytes|blob|64|encoded|json|audio|delta|result|audioinput|audiooutput|headers"
 
 _MEDIA_PARENTS = frozenset({"inlinedata", "inputaudio", "outputaudio", "audio", "video", "mediachunks"})
 _MEDIA_BLOCKS = frozenset({"base64", "image", "audio", "video", "input_audio", "output_audio"})
@@ -69,7 +62,7 @@ def role_of(name: str) -> Role | None:
     return Role[match.lastgroup] if match and match.lastgroup else None
 
 
-@lru_cache(maxsize=1)
+@cache
 def _role_pattern() -> re.Pattern[str]:
     return re.compile("|".join(f"(?P<{role.name}>{names})" for role, names in _ROLE_BY_NAME.items()))
 
@@ -86,7 +79,33 @@ def is_public_header(name: str) -> bool:
     return re.fullmatch(_PUBLIC_HEADER, normalize(name[:_LONGEST_NAME])) is not None
 
 
-def declared_type(block: Mapping[Any, Any]) -> str | None:
+def mask_field(name: str, role: Role, value: Any, block: dict[Any, Any], parent: str) -> Any:
+    """What stands in for a field whose name is telling, or None if this value is harmless."""
+    if type(value) is not str:
+        value = unwrap(value)
+    if type(value) is list and role is not Role.CARRIER and all(isinstance(item, str | bytes) for item in value):
+        masks = [mask_field(name, role, item, block, parent) for item in value]
+        return [mask or SECRET for mask in masks] if any(masks) else None
+    if role is Role.SECRET:
+        return SECRET if value and type(value) in (str, bytes, int) else _mask_secret_object(value)
+    if not value or not isinstance(value, str | bytes) or (isinstance(value, str) and re.fullmatch(MASK, value)):
+        return None
+    if role is Role.TOKEN:
+        is_logprob = "logprob" in block or "logProbability" in block or "log_probability" in block
+        return SECRET if not is_logprob and (isinstance(value, bytes) or looks_random(value)) else None
+    found = _carried_role(name, value, block, parent) if role is Role.CARRIER else role
+    if found is None:
+        return None
+    kind = "signature" if found is Role.OPAQUE else _declared_type(block)
+    return summarize_bytes(value, kind) if isinstance(value, bytes) else summarize_base64(value, kind)
+
+
+def _mask_secret_object(value: Any) -> dict[str, str] | None:
+    """Realtime wraps its client secret as {"value", "expires_at"}."""
+    return {"value": SECRET} if type(value) is dict and "value" in value else None
+
+
+def _declared_type(block: Mapping[Any, Any]) -> str | None:
     """The media type that a block states for its data."""
     for key in _MEDIA_TYPE_KEYS:
         value = block.get(key)
@@ -95,7 +114,7 @@ def declared_type(block: Mapping[Any, Any]) -> str | None:
     return None
 
 
-def carried_role(name: str, value: str | bytes, block: Mapping[Any, Any], parent: str) -> Role | None:
+def _carried_role(name: str, value: str | bytes, block: Mapping[Any, Any], parent: str) -> Role | None:
     """Whether a field that is text in some blocks holds media or a signature in this one."""
     name, parent = normalize(name), normalize(parent)
     kind = block.get("type")
@@ -114,7 +133,7 @@ def carried_role(name: str, value: str | bytes, block: Mapping[Any, Any], parent
 
 def _holds_media(name: str, kind: str, block: Mapping[Any, Any], parent: str) -> bool:
     if name in ("data", "blob"):
-        return kind != "text" and (parent in _MEDIA_PARENTS or kind in _MEDIA_BLOCKS or bool(declared_type(block)))
+        return kind != "text" and (parent in _MEDIA_PARENTS or kind in _MEDIA_BLOCKS or bool(_declared_type(block)))
     if name == "bytes":
         return parent in ("source", "chunk")
     if name == "content":

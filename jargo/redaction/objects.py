@@ -9,12 +9,21 @@ from typing import Any
 
 import msgspec
 
+UNREADABLE = "<unreadable>"
+
 # Python refuses to write an integer of more than 640 digits at its strictest setting.
 _MOST_BITS = 2000
 
 
 def unwrap(value: Any) -> Any:
     """`value` as an exact built-in type. Its children are left as they are, and iterators are not consumed."""
+    try:
+        return _unwrap(value)
+    except Exception:  # A foreign object can raise anything.
+        return UNREADABLE
+
+
+def _unwrap(value: Any) -> Any:
     if isinstance(value, Enum):
         return unwrap(value.value)
     if value is None or isinstance(value, bool):
@@ -54,4 +63,5 @@ def _unwrap_compound(value: Any) -> Any:
     if isinstance(value, Mapping) or hasattr(value, "items"):
         return dict(value.items())
     # Dates, URLs, paths and errors say what they are; a default repr could show anything.
-    return str(value) if type(value).__str__ is not object.__str__ else f"<{type(value).__name__}>"
+    describes_itself = any("__str__" in vars(base) for base in type(value).__mro__[:-1])
+    return str(value) if describes_itself else f"<{type(value).__name__}>"

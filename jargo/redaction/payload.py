@@ -5,10 +5,20 @@ import re
 from typing import Any
 
 from jargo.redaction import content
-from jargo.redaction.blobs import sniff, summarize_base64, summarize_bytes
-from jargo.redaction.fields import SECRET, Role, carried_role, declared_type, is_public_header, looks_random, role_of
-from jargo.redaction.objects import unwrap
-from jargo.redaction.text import mask_secrets
+from jargo.redaction.blobs import sniff, summarize_bytes, summarize_data_url
+from jargo.redaction.fields import (
+    MASK,
+    MEDIA_ENDINGS,
+    OPAQUE_ENDINGS,
+    SECRET,
+    SECRET_ENDINGS,
+    Role,
+    is_public_header,
+    mask_field,
+    role_of,
+)
+from jargo.redaction.objects import UNREADABLE, unwrap
+from jargo.redaction.text import has_label, mask_secrets
 
 MAX_DEPTH = 100
 # A few shared references can stand for an exponentially large tree.
@@ -16,8 +26,8 @@ MAX_REPEATED_ITEMS = 500_000
 
 _SCHEMA_MAPS = frozenset({"properties", "$defs", "definitions"})
 _HEADER_MAPS = ("headers", "Headers")
-_MEDIA_HINTS = ('"data', '"bytes"', '"blob"', 'data"', "64", "audio", "ignature", "eaders", "ncrypted", "\\u00")
-_MASK = r"<(?:secret|[\w/.+-]+, \d+ bytes, sha256:\w{8})>"
+_TELLING_ENDINGS = f"{MEDIA_ENDINGS}|{OPAQUE_ENDINGS}|{SECRET_ENDINGS}"
+_LONGEST_REMEMBERED = 32
 
 
 def redact(payload: object, *, max_text: int | None = None, hide_content: bool = False) -> Any:
@@ -28,8 +38,9 @@ def redact(payload: object, *, max_text: int | None = None, hide_content: bool =
         max_text: Cut text to this many characters, after masking. Roles, types, names and ids stay whole.
         hide_content: Replace all that is not structure with its size.
     """
-    if isinstance(payload, str | bytes | bytearray):
-        payload = _parse_json(payload) or payload
+    if issubclass(type(payload), str | bytes | bytearray):
+        text = unwrap(payload)
+        payload = text if (parsed := _parse_json(text)) is None else parsed
     return _Redactor(max_text, hide_content).copy(payload, "", 0)
 
 
@@ -48,8 +59,8 @@ class _Redactor:
     def __init__(self, max_text: int | None, hide_content: bool) -> None:
         self.max_text = None if max_text is None else max(max_text, 0)
         self.hide_content = hide_content
-        self.masks_only = max_text is None and not hide_content
         self.names: dict[str, tuple[str, Role | None]] = {}
+        self.harmless: set[str] = set()  # Roles and types recur in every message.
         self.ancestors: set[int] = set()
         self.visited: dict[int, object] = {}  # Holding each object keeps its id from being reused.
         self.repeated_items = 0
@@ -67,8 +78,8 @@ class _Redactor:
             if kind is str:
                 return self._copy_text(plain, name, depth)
             return self._copy_bytes(plain, name, depth) if kind is bytes else plain
-        except Exception:  # Foreign objects can raise anything, and logging must not fail the caller.
-            return "<unreadable>"
+        except Exception:  # Logging must not fail the caller, whose own stack may be nearly full.
+            return UNREADABLE
 
     def _copy_container(self, plain: Any, identity: int, name: str, depth: int, source: object) -> Any:
         if depth > MAX_DEPTH:
@@ -92,22 +103,28 @@ class _Redactor:
 
     def _copy_fields(self, block: dict[Any, Any], parent: str, depth: int) -> dict[str, Any]:
         copied: dict[str, Any] = {}
-        names = self.names
+        names, harmless = self.names, self.harmless
         are_headers = parent.endswith(_HEADER_MAPS)
+        is_audio = parent in ("audioInput", "audioOutput")
         are_schemas = parent in _SCHEMA_MAPS
         for key, value in block.items():
             name, role = (type(key) is str and names.get(key)) or self._read_key(key)
-            if are_headers and not is_public_header(name):
+            if are_headers and type(value) not in (int, dict) and not is_public_header(name):
                 value = SECRET
             elif are_schemas and type(value) is dict:
                 # A property may have any name, which says nothing about its schema.
                 value = self.copy(value, "schema", depth)
-            elif role is not None and (mask := _mask_field(name, role, value, block, parent)):
+            elif (
+                role is not None
+                and (name != "content" or is_audio)
+                and (mask := mask_field(name, role, value, block, parent))
+            ):
                 value = mask
             elif self.hide_content and value is not None and content.is_free_form(name, value, block, parent):
                 value = content.hide(unwrap(value))
             elif type(value) is str:
-                value = self._copy_text(value, name, depth)
+                if value not in harmless:
+                    value = self._copy_text(value, name, depth)
             else:
                 value = self.copy(value, name, depth)
             # Masked keys, and keys such as 1 and "1", can come out equal.
@@ -141,48 +158,31 @@ class _Redactor:
             return summarize_bytes(data)
 
     def _copy_text(self, text: str, name: str, depth: int) -> str:
-        if text.startswith(("{", "[")) and not self.hide_content:
-            text = self._mask_inside_json(text, depth)
-        masked = mask_secrets(text)
-        if self.masks_only or not text:
-            return masked
-        limit = 0 if self.hide_content else self.max_text or 0
-        if len(masked) <= limit or content.is_structure(name, masked) or re.fullmatch(_MASK, masked):
-            return masked
-        return content.hide(text) if self.hide_content else f"{masked[:limit]}<{len(masked) - limit} more chars>"
+        if self.hide_content:
+            return _hide_text(text, name)
+        masked = mask_secrets(self._mask_inside_json(text, depth) if text.lstrip()[:1] in "{[" else text)
+        if self.max_text is not None and len(masked) > self.max_text:
+            return _cut(masked, name, self.max_text)
+        if len(text) <= _LONGEST_REMEMBERED and masked == text:
+            self.harmless.add(text)
+        return masked
 
     def _mask_inside_json(self, text: str, depth: int) -> str:
         """Tool arguments and results are JSON in a string. It is rewritten only if something in it is masked."""
-        if any(hint in text for hint in _MEDIA_HINTS) and (parsed := _parse_json(text)):
+        if has_label(text, _TELLING_ENDINGS) and (parsed := _parse_json(text)):
             masked = _Redactor(None, False).copy(parsed, "", depth)
             if masked != parsed:
                 return json.dumps(masked, ensure_ascii=False)
         return text
 
 
-def _mask_field(name: str, role: Role, value: Any, block: dict[Any, Any], parent: str) -> Any:
-    """What stands in for a field whose name is telling, or None if this value is harmless."""
-    if role is Role.CARRIER and name == "content" and not parent.startswith("audio"):
-        return None
-    if type(value) is not str:
-        value = unwrap(value)
-    if type(value) is list and role is not Role.CARRIER and all(isinstance(item, str | bytes) for item in value):
-        masks = [_mask_field(name, role, item, block, parent) for item in value]
-        return [mask or SECRET for mask in masks] if any(masks) else None
-    if role is Role.SECRET:
-        return SECRET if value and type(value) in (str, bytes, int) else _mask_secret_object(value)
-    if not value or not isinstance(value, str | bytes) or (isinstance(value, str) and re.fullmatch(_MASK, value)):
-        return None
-    if role is Role.TOKEN:
-        is_logprob = "logprob" in block or "logProbability" in block or "log_probability" in block
-        return SECRET if not is_logprob and (isinstance(value, bytes) or looks_random(value)) else None
-    found = carried_role(name, value, block, parent) if role is Role.CARRIER else role
-    if found is None:
-        return None
-    kind = "signature" if found is Role.OPAQUE else declared_type(block)
-    return summarize_bytes(value, kind) if isinstance(value, bytes) else summarize_base64(value, kind)
+def _cut(text: str, name: str, limit: int) -> str:
+    if content.is_structure(name, text) or re.fullmatch(MASK, text):
+        return text
+    return f"{text[:limit]}<{len(text) - limit} more chars>"
 
 
-def _mask_secret_object(value: Any) -> dict[str, str] | None:
-    """Realtime wraps its client secret as {"value", "expires_at"}."""
-    return {"value": SECRET} if type(value) is dict and "value" in value else None
+def _hide_text(text: str, name: str) -> str:
+    if not text or content.is_structure(name, text):
+        return mask_secrets(text)
+    return summarize_data_url(text) or content.hide(text)

@@ -6,18 +6,19 @@ Most text needs none of them: a cheap test guards each, and each is compiled on 
 
 import re
 import string
+from collections.abc import Callable
 from functools import cache
 
 from jargo.redaction.blobs import BASE64_URL_HEAD, is_base64, summarize_base64, summarize_bytes, summarize_data_url
-from jargo.redaction.fields import SECRET, SECRET_HINTS, Role, looks_random, role_of
+from jargo.redaction.fields import OPAQUE_ENDINGS, SECRET, SECRET_ENDINGS, Role, looks_random, role_of
 
-_compiled = cache(re.compile)
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 # Each key shape, and any base64 worth hiding, holds this many such characters in a row.
-RUN_LENGTH = 20
+_SHORTEST_RUN = b"\1" * 20
 _RUN_CHARACTERS = (string.ascii_letters + string.digits + "+/_-").encode()
 _RUN_SHAPE = bytes(byte in _RUN_CHARACTERS for byte in range(256))
-_find_run = re.compile(b"\1" * RUN_LENGTH).search
+_LABEL_SHAPE = bytes(range(256)).lower().replace(b"=", b":")
 
 # In JSON text and in URLs, the letter before a word may be the end of an escape.
 _WORD_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
@@ -35,12 +36,14 @@ _PRIVATE_KEY = (
 )
 
 _BASE64 = r"(?:[A-Za-z0-9+/_-]++|\\++/|%2[BF])"
+_BASE64_CHARACTER = r"[A-Za-z0-9+/_\\%-]"
 _BREAK = r"(?:\r?\n|(?:\\++r)?\\++n)"
 _FULL_LINE = r"[A-Za-z0-9+/]{60,}+"
 _MORE_LINES = rf"(?:(?:{_BREAK}{_FULL_LINE})++(?:{_BREAK}[A-Za-z0-9+/]++(?![ ,.:]))?|{_BREAK}[A-Za-z0-9+/]++(?==))?"
 _PADDING = r"(?:=|%3D){0,2}"
 _DATA_URL = rf"(?a){BASE64_URL_HEAD}({_BASE64}++{_MORE_LINES}{_PADDING})"
-_RUN = rf"(?:(?<![A-Za-z0-9+/_\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))(?=[A-Za-z0-9+/_-]{{20}})({_BASE64}++{_MORE_LINES}{_PADDING})"
+_RUN_START = r"(?:(?<![A-Za-z0-9+/_\\-])|(?<=\\[nrt])|(?<=\\)(?![nrt]))"
+_RUN = rf"{_RUN_START}(?!\\)(?={_BASE64_CHARACTER}{{20}}){_BASE64}++{_MORE_LINES}{_PADDING}"
 _BYTES_LITERAL = r"""\bb(?:'(?:[^'\\]++|\\.)*+'?|"(?:[^"\\]++|\\.)*+"?)"""
 
 _URL_PASSWORD = r"""(://[^\s/:"'<>]*+:)(?:[^\s/@"<>]*+@)++"""
@@ -49,9 +52,11 @@ _URL_SECRET = (
     r"(?:[\w-]{0,30}(?:signature|credential|token|secret|password|api[_-]?key|accesskeyid)|key|sig|auth|jwt)=)"
     r"""[^\s&#"'<>\\)]++"""
 )
+_TELLING_ENDINGS = f"{SECRET_ENDINGS}|{OPAQUE_ENDINGS}"
 _AUTH_SCHEME = r"(?a)((?:[Bb]earer|Basic) ++)([\w.~+/=-]{8,}+)"
 _LABEL = r"""(?a)(?<![\w-])([\w-]{3,60}+)(?:\\*+["'])?+[ \t]{0,4}+[:=][ \t]{0,4}+(?:b?(\\*+["']))?+"""
 _BARE_VALUE = r"""(?i)(?:(?:bearer|basic|token) )?+[^\s"'\\,;&<>(){}\[\]]*+"""
+_STAND_IN = r"<.*>|\$(?:\{.*|[A-Z_]*)"
 _REST_OF_LINE = r"""[^\r\n"'\\]*+"""
 
 
@@ -65,9 +70,21 @@ def mask_secrets(text: str) -> str:
         text = _mask_labelled(text)
     if "\\" in text and "\\x" in text:
         text = _compiled(_BYTES_LITERAL).sub(_summarize_bytes_literal, text)
-    if _find_run(text.encode().translate(_RUN_SHAPE)):
+    if _SHORTEST_RUN in text.encode().translate(_RUN_SHAPE):
         text = _mask_runs(text)
     return text
+
+
+def has_label(text: str, endings: str) -> bool:
+    """Whether a name with one of these endings stands before a colon or an equals sign, in any spelling."""
+    squeezed = text.encode(errors="replace").translate(_LABEL_SHAPE, b"\\\"' \t_-")
+    return _backward_labels(endings).search(squeezed[::-1]) is not None
+
+
+@cache
+def _backward_labels(endings: str) -> re.Pattern[bytes]:
+    """Read backwards, every label starts with a colon, which the engine finds much faster than a choice of words."""
+    return re.compile(f":(?:{endings[::-1]})".encode())
 
 
 def _escape_surrogates(text: str) -> str:
@@ -76,22 +93,19 @@ def _escape_surrogates(text: str) -> str:
 
 def _mask_labelled(text: str) -> str:
     """Mask what its surroundings give away: parts of URLs, and values after a telling name."""
-    lowered = text.lower()
-    if ";base64," in lowered:
+    if ";" in text and ";base64," in text.lower():
         text = _compiled(_DATA_URL).sub(lambda url: summarize_base64(url[2], url[1]), text)
     if "@" in text:
         text = _compiled(_URL_PASSWORD).sub(rf"\1{SECRET}@", text)
     if "=" in text:
         text = _compiled(_URL_SECRET).sub(rf"\1{SECRET}", text)
-    for hint in SECRET_HINTS:
-        if hint in lowered:
-            return _mask_named_values(text)
-    return text
+    return _mask_named_values(text) if has_label(text, _TELLING_ENDINGS) else text
 
 
 def _mask_named_values(text: str) -> str:
     """Mask the value in `name: value` and `name=value`, as headers, JSON, reprs and .env files write them."""
-    pieces, kept_from, position = [], 0, 0
+    pieces: list[str] = []
+    kept_from = position = 0
     while label := _compiled(_LABEL).search(text, position):
         position = start = label.end()
         role = role_of(label[1])
@@ -99,7 +113,7 @@ def _mask_named_values(text: str) -> str:
             continue
         position = _end_of_value(text, label)
         value = text[start:position]
-        if not value or value[0] in "<$":
+        if not value or _compiled(_STAND_IN).fullmatch(value):
             continue
         if role is Role.OPAQUE:
             if not label[2]:
@@ -132,7 +146,7 @@ def _is_bare_secret(value: str, label: str) -> bool:
         return True
     if value.lower().startswith(("bearer ", "basic ", "token ")):
         return not value.endswith(" ")
-    return len(value) >= 6 and not value.replace("_", "").replace(".", "").isalpha()
+    return looks_random(value) or (len(value) >= 6 and not value.replace("_", "").replace(".", "").isalpha())
 
 
 def _mask_runs(text: str) -> str:
