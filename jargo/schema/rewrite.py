@@ -1,14 +1,96 @@
 """The passes that fit a schema, in order."""
 
-from jargo.schema.dialects import Dialect
-from jargo.schema.fitted import Fitted, Note
-from jargo.schema.tree import as_text, load
+import msgspec
+
+from jargo.schema.dialects import Dialect, Subset
+from jargo.schema.fitted import MAX_DEPTH, Fitted, Note, SchemaError
+from jargo.schema.loops import break_loops
+from jargo.schema.normalise import normalise
+from jargo.schema.openapi import OpenApiWriter, is_openapi
+from jargo.schema.root import fit_root, rename_keys
+from jargo.schema.shapes import shapes_of
+from jargo.schema.strict import NotStrict, Restrictor
+from jargo.schema.tree import Log, Node, as_text, load, types_of, walk
 from jargo.schema.values import ValueMap
 
 
 def rewrite(schema: bytes, dialect: Dialect, *, strict: bool, output: bool) -> Fitted:
-    root = load(schema)
-    if root.get("type") == "object" or (output and dialect.any_output_root):
-        return Fitted(schema)
-    wrapped = {"type": "object", "properties": {"value": root}, "required": ["value"]}
-    return Fitted(as_text(wrapped).encode(), False, (Note("schema-root", "wrapped the value at #"),), ValueMap("value"))
+    try:
+        return _rewrite(schema, dialect, strict, output)
+    except RecursionError:
+        raise SchemaError(
+            f"the schema, its references or a value in it nest more than {MAX_DEPTH} deep, at #"
+        ) from None
+
+
+def _rewrite(schema: bytes, dialect: Dialect, strict: bool, output: bool) -> Fitted:
+    raw = load(schema)
+    if dialect.openapi and is_openapi(raw) and (output or str(raw.get("type")).lower() == "object"):
+        return Fitted(schema, strict)
+    if not strict or dialect.subset is None:
+        return _fit(schema, raw, dialect, None, output=output, strict=strict)
+    try:
+        return _fit(schema, raw, dialect, dialect.subset, output=output, strict=True)
+    except SchemaError as error:
+        if output and dialect.strict_output_only:
+            raise SchemaError(str(error)) from None
+        given_up = Note(error.code if isinstance(error, NotStrict) else "strict-size", f"not strict: {error}", True)
+    fitted = _fit(schema, raw, dialect, None, output=output, strict=False)
+    return msgspec.structs.replace(fitted, notes=(*fitted.notes, given_up))
+
+
+def _fit(schema: bytes, raw: Node, dialect: Dialect, subset: Subset | None, *, output: bool, strict: bool) -> Fitted:
+    log = Log(len(schema))
+    root = normalise(raw, dialect, log, strict=subset is not None)
+    break_loops(root, log, required=False)
+    root, mapping = (
+        (root, ValueMap()) if output and dialect.any_output_root else _object_root(root, dialect, log, output)
+    )
+    if subset:
+        restrictor = Restrictor(root, subset, log, arguments=not output)
+        root = restrictor.run()
+        mapping = msgspec.structs.replace(mapping, shapes=shapes_of(root, restrictor.optionals))
+    if dialect.openapi:
+        root = OpenApiWriter(root, log).run()
+    if dialect.array_items:
+        _add_items(root, log)
+    if dialect.checks_required:
+        _declare_required(root, log)
+        break_loops(root, log, required=True)
+    if not log.needed:
+        return Fitted(schema, strict)
+    if dialect.draft7:
+        _downgrade_tuples(root)
+    return Fitted(msgspec.json.encode(root), strict, log.notes(), None if mapping == ValueMap() else mapping)
+
+
+def _object_root(root: Node, dialect: Dialect, log: Log, output: bool) -> tuple[Node, ValueMap]:
+    root, wrapper = fit_root(root, dialect, log, output=output)
+    return root, ValueMap(wrapper, rename_keys(root, log) if dialect.plain_root_keys else ())
+
+
+def _add_items(root: Node, log: Log) -> None:
+    for node, place in walk(root):
+        if "array" in types_of(node) and "items" not in node:
+            node["items"] = {}
+            log.note("schema-array-items", "allowed items of any type", place)
+
+
+def _declare_required(root: Node, log: Log) -> None:
+    for node, place in walk(root):
+        declared = node.get("properties", {})
+        if missing := [name for name in node.get("required", ()) if name not in declared]:
+            # Such a name was governed by `additionalProperties`, unless a pattern claimed it.
+            extra = node.get("additionalProperties")
+            schema = extra if isinstance(extra, dict) and "patternProperties" not in node else {}
+            log.spend(place, len(missing) * sum(1 for _ in walk(schema)))
+            node["properties"] = declared | dict.fromkeys(missing, schema)
+            log.note("schema-required", f"declared {as_text(missing)}", place)
+
+
+def _downgrade_tuples(root: Node) -> None:
+    for node, _ in list(walk(root)):
+        if "prefixItems" in node:
+            if "items" in node:
+                node["additionalItems"] = node["items"]
+            node["items"] = node.pop("prefixItems")

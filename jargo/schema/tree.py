@@ -106,16 +106,8 @@ class Log:
         """Whether any repair was one that the provider insists on. If not, the original is sent."""
         self.quoted: list[str] = []
         """Constraints that became text, and may name definitions."""
-        self._size = size
         self._allowance = MAX_EXPANSION + size
         self._repairs: dict[str, dict[tuple[str, str], bool]] = {}
-
-    def branch(self) -> "Log":
-        """A copy, for an attempt that may be given up."""
-        log = Log(self._size)
-        log.needed = self.needed
-        log._repairs = {code: dict(repairs) for code, repairs in self._repairs.items()}
-        return log
 
     def note(self, code: str, what: str, place: str, *, lossy: bool = False, needed: bool = True) -> None:
         self.needed |= needed

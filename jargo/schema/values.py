@@ -63,6 +63,11 @@ def _rename(value: Any, names: dict[str, str]) -> Any:
     return {names[key] if key in names and names[key] not in value else key: item for key, item in value.items()}
 
 
+def _distance(misses: float) -> float:
+    """Always under 1: a container with faults inside is still nearer than a value of the wrong type."""
+    return misses / (misses + 1)
+
+
 class _Nulls:
     """One walk that fills in or strips nulls. It counts mismatches, to pick the nearest branch of a union."""
 
@@ -70,7 +75,7 @@ class _Nulls:
         self.shapes = shapes
         self.fill = fill
         # Without this, nested unions would take exponential time.
-        self.seen: dict[tuple[int, int], tuple[Any, int]] = {}
+        self.seen: dict[tuple[int, int], tuple[Any, float]] = {}
 
     def apply(self, value: Any) -> Any:
         if self.shapes:
@@ -78,7 +83,7 @@ class _Nulls:
                 return self._visit(0, value)[0]
         return value
 
-    def _visit(self, index: int | None, value: Any) -> tuple[Any, int]:
+    def _visit(self, index: int | None, value: Any) -> tuple[Any, float]:
         if index is None:
             return value, 0
         key = index, id(value)
@@ -86,25 +91,23 @@ class _Nulls:
             self.seen[key] = self._translate(self.shapes[index], value)
         return self.seen[key]
 
-    def _translate(self, shape: Shape, value: Any) -> tuple[Any, int]:
+    def _translate(self, shape: Shape, value: Any) -> tuple[Any, float]:
         if shape.branches:
-            tried = [self._visit(branch, value) for branch in shape.branches]
-            # On a tie, a branch that knows what to do with the value beats one that only passes it on.
-            return min(tried, key=lambda result: (result[1], result[0] is value))
+            return min((self._visit(branch, value) for branch in shape.branches), key=lambda result: result[1])
         if isinstance(value, dict) and "object" in shape.types:
             return self._object(shape, value)
         if isinstance(value, list) and "array" in shape.types:
             count = len(shape.prefix)
             items = [self._visit(shape.prefix[i] if i < count else shape.items, v) for i, v in enumerate(value)]
-            return [item for item, _ in items], min(1, sum(misses for _, misses in items))
+            return [item for item, _ in items], _distance(sum(misses for _, misses in items))
         kind = JSON_TYPES.get(type(value))
         typed = kind in shape.types or (kind == "integer" and "number" in shape.types)
         return value, int(not typed or (bool(shape.literals) and value not in shape.literals))
 
-    def _object(self, shape: Shape, value: dict[str, Any]) -> tuple[Any, int]:
+    def _object(self, shape: Shape, value: dict[str, Any]) -> tuple[Any, float]:
         fields = dict(shape.fields)
         absent = [name for name in fields if name not in value]
-        misses = sum(not (self.fill and name in shape.optional) for name in absent)
+        misses: float = sum(not (self.fill and name in shape.optional) for name in absent)
         result = {}
         for name, item in value.items():
             if item is None and name in shape.null_means_absent:
@@ -115,4 +118,4 @@ class _Nulls:
             misses += inner + (name not in fields)
         if self.fill:
             result.update((name, None) for name in absent if name in shape.optional)
-        return result, min(1, misses)
+        return result, _distance(misses)

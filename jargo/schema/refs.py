@@ -1,0 +1,87 @@
+"""Find what references point at, and give each target a name under the root's `$defs`."""
+
+import re
+from collections import deque
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from jargo.schema.tree import DEFS, Node, unused_name
+
+DEFINITION_KEYWORDS = ("$defs", "definitions", "defs")
+
+
+def _steps(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in unquote(pointer).split("/")[1:]]
+
+
+class Definitions:
+    """The targets of one schema as it arrived. `pending` holds those that are named and not yet rewritten."""
+
+    def __init__(self, root: Node) -> None:
+        self.pending: deque[tuple[str, Any]] = deque()
+        self.root_keys_used: set[str] = set()
+        self._root = root
+        self._refs = {id(root): "#"}
+        self._names: set[str] = set()
+
+    def add(self, name: str, schema: Any) -> str:
+        """The reference under which `schema` will be found."""
+        if id(schema) not in self._refs or not isinstance(schema, dict):
+            name = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII) or "_"
+            if name in self._names:
+                name = unused_name(f"{name[:100]}_{len(self._names)}", self._names)
+            self._names.add(name)
+            self._refs[id(schema)] = DEFS + name
+            self.pending.append((name, schema))
+        return self._refs[id(schema)]
+
+    def resolve(self, ref: str) -> str | None:
+        """The new reference for a JSON pointer that leads to a schema."""
+        if ref != "#" and not ref.startswith("#/"):
+            return None
+        found: Any = self._root
+        steps = _steps(ref)
+        for step in steps:
+            if isinstance(found, list):
+                found = found[int(step)] if re.fullmatch("[0-9]{1,9}", step) and int(step) < len(found) else None
+            else:
+                found = found.get(step) if isinstance(found, dict) else None
+        if not isinstance(found, dict | bool):
+            return None
+        self.root_keys_used.update(steps[:1])
+        if isinstance(found, bool) and ref.startswith(DEFS) and ref.removeprefix(DEFS) in self._names:
+            return ref
+        return self.add(steps[-1] if steps else "", found)
+
+    def search(self, ref: str) -> str | None:
+        """The new reference for an anchor, an id, or a definition that is not where its pointer says.
+
+        The last is what becomes of a model's schema when it is pasted under a property.
+        """
+        base, _, fragment = ref.partition("#")
+        if base and base == self._root.get("$id"):
+            ref, base = f"#{fragment}", ""
+            if found := self.resolve(ref):
+                return found
+        name = ["", *_steps("/" + (fragment or base))][-1]
+        schema = self._by_name.get(ref, None if base else self._by_name.get(name))
+        return None if schema is None else self.add(name, schema)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Node]:
+        named: dict[str, Node] = {}
+        pending: deque[Any] = deque([self._root])
+        while pending:
+            value = pending.popleft()
+            if isinstance(value, list):
+                pending += value
+            elif isinstance(value, dict):
+                pending += value.values()
+                entries = [(value.get(key), value) for key in ("$id", "id", "$anchor", "$dynamicAnchor")]
+                for key in DEFINITION_KEYWORDS:
+                    entries += value[key].items() if isinstance(value.get(key), dict) else ()
+                for name, schema in entries:
+                    if isinstance(name, str) and isinstance(schema, dict):
+                        named.setdefault(name, schema)
+        return named
