@@ -1,11 +1,13 @@
 """Recognise, in one typed decode, the everyday schema that every JSON Schema dialect takes as it is."""
 
+import re
+from collections.abc import Collection
 from typing import Annotated
 
 from msgspec import DecodeError, Meta, Raw, Struct
 from msgspec.json import Decoder
 
-from jargo.schema.dialects import ROOT_KEY, Dialect
+from jargo.schema.dialects import ROOT_KEY_CHARACTERS, ROOT_KEY_LENGTH, Dialect
 from jargo.schema.fitted import MAX_DEPTH
 
 _Count = Annotated[int, Meta(ge=0)]
@@ -56,13 +58,9 @@ class _Object(_Node, tag="object", kw_only=True):
 _Any = _String | _Number | _Integer | _Boolean | _Array | _Object
 
 
-class _PlainKeyed(_Object, tag="object", kw_only=True):
-    properties: dict[Annotated[str, Meta(pattern=ROOT_KEY)], _Any]
-
-
-# Only in a union does msgspec insist on the tag, so each root shares one with a type that is then turned down.
-_ANY_KEYS = Decoder(_Object | _Boolean)
-_PLAIN_KEYS = Decoder(_PlainKeyed | _Boolean)
+# Only in a union does msgspec insist on the tag, so the root shares one with a type that is then turned down.
+_decode = Decoder(_Object | _Boolean).decode
+_has_plain_characters = re.compile(f"[{ROOT_KEY_CHARACTERS}]*").fullmatch
 
 
 def is_common(schema: bytes, dialect: Dialect) -> bool:
@@ -70,6 +68,14 @@ def is_common(schema: bytes, dialect: Dialect) -> bool:
     if dialect.openapi or schema.count(b"{") > MAX_DEPTH:
         return False
     try:
-        return type((_PLAIN_KEYS if dialect.plain_root_keys else _ANY_KEYS).decode(schema)) is not _Boolean
+        root = _decode(schema)
     except (DecodeError, RecursionError, UnicodeDecodeError):
         return False
+    return type(root) is _Object and (not dialect.plain_root_keys or are_plain_keys(root.properties))
+
+
+def are_plain_keys(names: Collection[str]) -> bool:
+    """Whether Anthropic takes all of these as root property names. One match is far quicker than one for each."""
+    joined = "".join(names)
+    short = len(joined) <= ROOT_KEY_LENGTH or max(map(len, names)) <= ROOT_KEY_LENGTH
+    return short and "" not in names and _has_plain_characters(joined) is not None

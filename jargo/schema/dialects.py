@@ -31,7 +31,9 @@ class Dialect(Struct, frozen=True, kw_only=True):
     flat_root: bool = False
     """The root may not be a union or carry `allOf`, `enum` or `not`."""
     plain_root_keys: bool = False
-    """Root property names must match `ROOT_KEY`."""
+    """Root property names are limited to `ROOT_KEY_CHARACTERS` and `ROOT_KEY_LENGTH`."""
+    root_properties: bool = False
+    """The root needs `properties`, even if empty."""
     array_items: bool = False
     """Every array needs `items`."""
     checks_required: bool = False
@@ -50,7 +52,6 @@ class Dialect(Struct, frozen=True, kw_only=True):
 
 ROOT_KEY_CHARACTERS = "a-zA-Z0-9_.-"
 ROOT_KEY_LENGTH = 64
-ROOT_KEY = rf"\A[{ROOT_KEY_CHARACTERS}]{{1,{ROOT_KEY_LENGTH}}}\Z"
 
 _CORE = _words("type title description properties required additionalProperties items anyOf enum const $ref")
 _STRINGS = _words("pattern format")
@@ -89,6 +90,6 @@ DIALECTS = {
     "gemini": Dialect(checks_required=True, defs_only=True, any_output_root=True),
     "gemini-openapi": Dialect(flat_root=True, openapi=True, any_output_root=True),
     "mistral": Dialect(draft7=True, subset=_MISTRAL_SUBSET),
-    "openai": Dialect(flat_root=True, array_items=True, subset=_OPENAI_SUBSET),
+    "openai": Dialect(flat_root=True, root_properties=True, array_items=True, subset=_OPENAI_SUBSET),
     "plain": Dialect(keeps_nullable=True),
 }

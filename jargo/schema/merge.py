@@ -5,6 +5,7 @@ from typing import Any
 from jargo.schema.tree import (
     COMBINERS,
     CONSTRAINTS,
+    HOLDS_SCHEMAS,
     Log,
     Node,
     add_description,
@@ -70,7 +71,7 @@ class Merger:
     def flatten(self, node: Node, place: str, depth: int) -> Node:
         """A copy of `node` with no `$ref` or `allOf` of its own."""
         check_depth(depth, place)
-        self.log.spend(place)
+        self.log.spend_on(_own_text(node), place)
         parts = [without(target(self.root, node["$ref"]), "$defs")] if "$ref" in node else []
         merged = without(node, "$ref", "allOf")
         for part in (*parts, *node.get("allOf", ())):
@@ -109,6 +110,11 @@ class Merger:
             merged[key] = value
         elif key != "title":
             self.log.describe(merged, key, value, self.code, place)
+
+
+def _own_text(node: Node) -> list[Any]:
+    """What a copy of `node` repeats, its subschemas aside: they are counted when their turn comes."""
+    return [*node.get("properties", ()), *(entry for entry in node.items() if entry[0] not in HOLDS_SCHEMAS)]
 
 
 def _common_types(first: list[str], second: list[str]) -> list[str]:

@@ -109,6 +109,8 @@ class _Normaliser:
                 node[ALIASES[key]] = value
             else:
                 node[key] = value
+        for key in [key for key in node if key in ALIASES]:
+            self.log.demote(node, key, _INVALID, place)
         return node
 
     def _lift_definitions(self, node: Node, place: str) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jargo.schema.fitted import MAX_DEPTH
 from jargo.schema.keywords import ALIASES, IS_VALID, is_names
 from jargo.schema.merge import Merger, implied_types, is_never, literals_of
 from jargo.schema.simplify import annotate, simplify, untuple
@@ -25,15 +26,15 @@ _NOT_ARRAYS: list[Node] = [{"type": name} for name in ("string", "number", "bool
 _ANY_VALUE: list[Node] = [*_NOT_ARRAYS, {"type": "array", "items": {"anyOf": _NOT_ARRAYS}}, {"type": "null"}]
 
 
-def is_openapi(raw: Any) -> bool:
+def is_openapi(raw: Any, depth: int = 1) -> bool:
     """Whether a schema is in the subset as it arrived. The service reads either letter case, and snake case."""
-    if not isinstance(raw, dict):
+    if not isinstance(raw, dict) or depth > MAX_DEPTH:
         return False
     node = {ALIASES.get(key, key): value for key, value in raw.items()}
     if not all(IS_VALID[key](value) for key, value in node.items() if key in IS_VALID):
         return False
     if "anyOf" in node:
-        return len(node) == 1 and all(map(is_openapi, node["anyOf"]))
+        return len(node) == 1 and all(is_openapi(branch, depth + 1) for branch in node["anyOf"])
     kind, properties = str(node.get("type")).lower(), node.get("properties", {})
     return (
         kind in _KEYWORDS
@@ -43,8 +44,8 @@ def is_openapi(raw: Any) -> bool:
         and is_names(node.get("propertyOrdering", []))
         and all(map(_is_enum_value, node.get("enum", ())))
         and properties.keys() >= set(node.get("required", ()))
-        and all(map(is_openapi, properties.values()))
-        and (kind != "array" or is_openapi(node.get("items")))
+        and all(is_openapi(child, depth + 1) for child in properties.values())
+        and (kind != "array" or is_openapi(node.get("items"), depth + 1))
     )
 
 

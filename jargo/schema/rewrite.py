@@ -83,7 +83,8 @@ def _declare_required(root: Node, log: Log) -> None:
             # Such a name was governed by `additionalProperties`, unless a pattern claimed it.
             extra = node.get("additionalProperties")
             schema = extra if isinstance(extra, dict) and "patternProperties" not in node else {}
-            log.spend(place, len(missing) * sum(1 for _ in walk(schema)))
+            for _ in missing:
+                log.spend_on(schema, place)
             node["properties"] = declared | dict.fromkeys(missing, schema)
             log.note("schema-required", f"declared {as_text(missing)}", place)
 

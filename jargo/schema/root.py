@@ -2,7 +2,8 @@
 
 import re
 
-from jargo.schema.dialects import ROOT_KEY, ROOT_KEY_CHARACTERS, ROOT_KEY_LENGTH, Dialect
+from jargo.schema.common import are_plain_keys
+from jargo.schema.dialects import ROOT_KEY_CHARACTERS, ROOT_KEY_LENGTH, Dialect
 from jargo.schema.merge import Merger, any_of, implied_types, is_never
 from jargo.schema.tree import (
     COMBINERS,
@@ -37,6 +38,9 @@ def fit_root(root: Node, dialect: Dialect, log: Log, *, output: bool) -> tuple[N
     """The new root, and the property that holds the old one if it had to be wrapped."""
     refused = ("$ref", *COMBINERS, *_NOT_AT_A_FLAT_ROOT) if dialect.flat_root else ()
     if root.get("type") == "object" and not root.keys() & refused:
+        if dialect.root_properties and "properties" not in root:
+            root["properties"] = {}
+            log.note(_CODE, "added empty properties", "#")
         return root, None
     _detach(root)
     defs = {"$defs": root["$defs"]} if "$defs" in root else {}
@@ -85,6 +89,7 @@ def _widen(options: list[Node], keyword: str, log: Log) -> Node:
         return options[0]
     variants: dict[str, list[Node]] = {}
     for option in options:
+        log.spend_on(option, "#")
         for name, schema in option.get("properties", {}).items():
             variants.setdefault(name, []).append(schema)
     merged: Node = {"properties": {name: any_of(schemas) for name, schemas in variants.items()}}
@@ -106,12 +111,12 @@ def _outline(option: Node, merged: dict[str, Node]) -> Node:
 
 
 def rename_keys(root: Node, log: Log) -> tuple[tuple[str, str], ...]:
-    """Give each root property a name that matches `ROOT_KEY`, and return the pairs."""
+    """Give each root property a name that Anthropic takes, and return the pairs."""
     properties = root.get("properties", {})
     taken = {*properties, *root.get("required", ())}
     renames = {}
     for name in dict.fromkeys((*properties, *root.get("required", ()))):
-        if not re.match(ROOT_KEY, name):
+        if not are_plain_keys([name]):
             plain = re.sub(f"[^{ROOT_KEY_CHARACTERS}]+", "_", name) or "_"
             renames[name] = unused_name(
                 f"{plain[:50]}_{len(taken)}" if plain[:ROOT_KEY_LENGTH] in taken else plain, taken, ROOT_KEY_LENGTH

@@ -9,8 +9,8 @@ from jargo.schema.values import Shape
 Optionals = dict[int, tuple[Node, tuple[str, ...], tuple[str, ...]]]
 
 
-def accepts_null(node: Node, root: Node, known: dict[str, bool] | None = None) -> bool:
-    known = {} if known is None else known
+def accepts_null(node: Node, root: Node, known: dict[str, bool]) -> bool:
+    """`known` remembers the answer for each reference."""
     if (ref := node.get("$ref")) and ref not in known:
         known[ref] = False
         known[ref] = accepts_null(target(root, ref), root, known)

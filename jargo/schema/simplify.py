@@ -7,12 +7,13 @@ from jargo.schema.tree import CONSTRAINTS, Node, add_description, check_depth, w
 def simplify(node: Node, merger: Merger, place: str, depth: int) -> Node:
     """A copy of `node`, simplified at its own level only. One that no value matches comes back as `NEVER`."""
     check_depth(depth, place)
-    merger.log.spend(place)
     constraints = node.keys() & CONSTRAINTS
     if constraints == {"$ref"}:
+        merger.log.spend_on(node, place)
         return dict(node)
     if constraints == {"allOf"} and len(node["allOf"]) == 1:
         merger.log.note(merger.code, "unwrapped allOf", place)
+        merger.log.spend_on(without(node, "allOf"), place)
         return annotate(simplify(node["allOf"][0], merger, place, depth + 1), without(node, "allOf"))
     if constraints & {"$ref", "allOf"}:
         merger.log.note(merger.code, "merged the parts of the schema", place)

@@ -34,6 +34,7 @@ class Restrictor:
         self._log = log
         self._arguments = arguments
         self._merger = Merger(root, log, _KEYWORD)
+        self._nullable: dict[str, bool] = {}
         self._reached = {"#"}
         self._pending: deque[str] = deque()
 
@@ -137,7 +138,7 @@ class Restrictor:
                 properties[name] = fitted
         optional = [name for name in properties if name not in required]
         if optional and self._subset.all_required:
-            forced = [name for name in optional if not accepts_null(properties[name], self._root)]
+            forced = [name for name in optional if not accepts_null(properties[name], self._root, self._nullable)]
             properties.update((name, allow_null(properties[name])) for name in forced)
             self.optionals[id(properties)] = (properties, tuple(optional), tuple(forced))
             node["required"] = list(properties)

@@ -9,6 +9,8 @@ from jargo.schema.fitted import MAX_DEPTH, MAX_EXPANSION, Note, SchemaError
 
 Node = dict[str, Any]
 
+_BYTES_PER_SCHEMA = 100
+
 DEFS = "#/$defs/"
 UNIONS = ("anyOf", "oneOf")
 COMBINERS = (*UNIONS, "allOf")
@@ -27,7 +29,8 @@ KEYWORDS_OF_TYPE: dict[str, tuple[str, ...]] = {
     "boolean": (),
     "null": (),
 }
-CONSTRAINTS = (HOLDS_LIST | HOLDS_MAP | HOLDS_ONE).union(
+HOLDS_SCHEMAS = HOLDS_LIST | HOLDS_MAP | HOLDS_ONE
+CONSTRAINTS = HOLDS_SCHEMAS.union(
     ("type", "enum", "const", "format", "$ref", "dependentRequired", "minContains", "maxContains"),
     *KEYWORDS_OF_TYPE.values(),
 ) - {"$defs"}
@@ -106,7 +109,7 @@ class Log:
         """Whether any repair was one that the provider insists on. If not, the original is sent."""
         self.quoted: list[str] = []
         """Constraints that became text, and may name definitions."""
-        self._allowance = MAX_EXPANSION + size
+        self._allowance = MAX_EXPANSION + size // 2
         self._repairs: dict[str, dict[tuple[str, str], bool]] = {}
 
     def note(self, code: str, what: str, place: str, *, lossy: bool = False, needed: bool = True) -> None:
@@ -115,6 +118,7 @@ class Log:
 
     def describe(self, node: Node, keyword: str, value: Any, code: str, place: str) -> None:
         """Tell the model, in the description, what the provider will not take as a keyword."""
+        self.spend_on(value, place)
         self.quoted.append(f"{keyword}: {as_text(value)}")
         add_description(node, self.quoted[-1])
         self.note(code, f"moved {as_text(keyword)} into the description", place, lossy=keyword in CONSTRAINTS)
@@ -126,6 +130,10 @@ class Log:
         self._allowance -= amount
         if self._allowance < 0:
             raise SchemaError(f"references and unions expand to more than {MAX_EXPANSION:,} schemas, at {place[:120]}")
+
+    def spend_on(self, copied: Any, place: str) -> None:
+        """Long text counts as many schemas, or a few references to it could fill the memory."""
+        self.spend(place, 1 + len(msgspec.json.encode(copied)) // _BYTES_PER_SCHEMA)
 
     def notes(self) -> tuple[Note, ...]:
         return tuple(_summarise(code, repairs) for code, repairs in self._repairs.items())
