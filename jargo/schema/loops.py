@@ -34,7 +34,7 @@ def break_loops(root: Node, log: Log, *, required: bool) -> None:
     nodes = {**_definitions(root), "#": root}
     graph = {ref: _edges(node, required) for ref, node in nodes.items()}
     while cycle := _find_cycle(graph):
-        log.spend(cycle[0], 1 + len(graph) // 20)
+        log.spend(cycle[0], 1 + len(graph) // 5)
         # Making a field optional loses less than dropping a reference.
         source, goal = min(reversed(list(pairwise(cycle))), key=lambda edge: graph[edge[0]][edge[1]][1] == "$ref")
         node, keyword, name = graph[source][goal]

@@ -79,7 +79,7 @@ class Merger:
         return merged
 
     def _both(self, first: Node, second: Node, place: str) -> Node:
-        self.log.spend(place, len(second.get("properties", ())))
+        self.log.spend(place, len(second.get("properties", ())) + len(first.get("properties", ())) // 20)
         merged = dict(first)
         for key, value in second.items():
             if key not in merged:

@@ -30,7 +30,9 @@ def _rewrite(schema: bytes, dialect: Dialect, strict: bool, output: bool) -> Fit
     if not strict or dialect.subset is None:
         return _fit(schema, raw, dialect, None, output=output, strict=strict)
     try:
-        return _fit(schema, raw, dialect, dialect.subset, output=output, strict=True)
+        # Strict mode would turn an object with a union beside it into a bare union, which no root may be.
+        flat = msgspec.structs.replace(dialect, flat_root=True)
+        return _fit(schema, raw, flat, dialect.subset, output=output, strict=True)
     except SchemaError as error:
         if output and dialect.strict_output_only:
             raise SchemaError(str(error)) from None
@@ -48,7 +50,10 @@ def _fit(schema: bytes, raw: Node, dialect: Dialect, subset: Subset | None, *, o
     )
     if subset:
         restrictor = Restrictor(root, subset, log, arguments=not output)
-        root = restrictor.run()
+        try:
+            root = restrictor.run()
+        except RecursionError:
+            raise NotStrict("strict-size", "so long a chain of references", "#") from None
         mapping = msgspec.structs.replace(mapping, shapes=shapes_of(root, restrictor.optionals))
     if dialect.openapi:
         root = OpenApiWriter(root, log).run()

@@ -33,6 +33,10 @@ def test_long_text_counts_towards_the_expansion_limit():
         fit(schema, "gemini-openapi")
 
 
+def test_a_long_chain_of_references_gives_up_strict_mode():
+    assert not fit(_doubling(lambda next_: obj(n=next_), levels=600), "openai", strict=True)[0].strict
+
+
 def test_a_merge_that_doubles_gives_up_strict_mode():
     assert not fit(_doubling(lambda next_: {"allOf": [next_, next_]}), "openai", strict=True)[0].strict
 

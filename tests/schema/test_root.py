@@ -15,6 +15,11 @@ def test_alternative_objects_merge_and_the_choice_is_described(dialect, keyword)
     assert fitted.notes[0].lossy
 
 
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_strict_root_union_is_still_an_object(dialect):
+    assert fit({"type": "object", "anyOf": BY_ISBN_OR_TITLE}, dialect, strict=True)[0].strict
+
+
 def test_all_of_merges_through_references_without_loss():
     fitted, wire = fit({"allOf": [ref("A"), obj(["b"], b=TEXT)], "$defs": {"A": obj(["a"], a=TEXT)}}, "openai")
     assert (wire["properties"], wire["required"]) == ({"a": TEXT, "b": TEXT}, ["a", "b"])
