@@ -1,0 +1,103 @@
+"""The conversation."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+from jargo.errors import InputError
+from jargo.intake import read_message
+from jargo.limits import MAX_MESSAGES
+from jargo.messages import AnyMessage
+from jargo.reading import read_each
+from jargo.tools import ToolChoice, ToolsSchema, read_tool_choice
+
+_NO_TOOLS = ToolsSchema()
+
+
+class History:
+    """A list of messages that only ever grows, and each adapter's saved work on it.
+
+    Because the list only grows, saved work stays valid and a reader needs no lock. Any other edit makes a new History.
+    """
+
+    __slots__ = ("messages", "saved")
+
+    def __init__(self, messages: list[AnyMessage]) -> None:
+        self.messages = messages
+        self.saved: dict[Any, Any] = {}
+
+
+class LLMContext:
+    """One conversation, in no provider's format: its messages, its tools and the choice among them.
+
+    Messages are OpenAI chat-style dicts, SDK objects of that shape, or jargo's own types. Everything is validated and
+    copied as it enters, and a call that raises `InputError` changes nothing.
+    """
+
+    __slots__ = ("__weakref__", "_tool_choice", "_tools", "history")
+
+    def __init__(
+        self, messages: Iterable[Any] = (), tools: Iterable[Any] | ToolsSchema | None = (), tool_choice: Any = None
+    ) -> None:
+        self.set_messages(messages)
+        self.set_tools(tools)
+        self.set_tool_choice(tool_choice)
+
+    @property
+    def messages(self) -> tuple[AnyMessage, ...]:
+        return tuple(self.history.messages)
+
+    @property
+    def tools(self) -> ToolsSchema:
+        return self._tools
+
+    @property
+    def tool_choice(self) -> ToolChoice | None:
+        return self._tool_choice
+
+    def add_message(self, message: Any) -> None:
+        self.add_messages([message])
+
+    def add_messages(self, messages: Iterable[Any]) -> None:
+        held = self.history.messages
+        held += _read_messages(messages, len(held))
+
+    def set_messages(self, messages: Iterable[Any]) -> None:
+        self.history = History(_read_messages(messages, 0))
+
+    def set_tools(self, tools: Iterable[Any] | ToolsSchema | None = ()) -> None:
+        self._tools = read_tools(tools)
+
+    def set_tool_choice(self, tool_choice: Any = None) -> None:
+        """`"auto"`, `"none"`, `"required"`, one tool (a `Tool`, or OpenAI's dict), or None for the default."""
+        self._tool_choice = None if tool_choice is None else read_tool_choice(tool_choice)
+
+    def copy(self) -> Self:
+        """A context that can be changed without changing this one."""
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__())
+        return twin
+
+    __copy__ = copy
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return self.messages, self._tools, self._tool_choice
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        messages, self._tools, self._tool_choice = state
+        self.history = History(list(messages))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LLMContext) and self.__getstate__() == other.__getstate__()
+
+    def __repr__(self) -> str:
+        return f"<LLMContext: {len(self.history.messages)} messages, {len(self._tools)} tools>"
+
+
+def read_tools(tools: Iterable[Any] | ToolsSchema | None) -> ToolsSchema:
+    return tools if isinstance(tools, ToolsSchema) else ToolsSchema(tools) if tools else _NO_TOOLS
+
+
+def _read_messages(messages: Iterable[Any], held: int) -> list[AnyMessage]:
+    if type(messages) is list and held + len(messages) > MAX_MESSAGES:
+        raise InputError(f"a context holds at most {MAX_MESSAGES:,} messages", "messages")
+    return read_each(messages, read_message, "messages", held)

@@ -1,0 +1,86 @@
+"""What a chat-style assistant message holds outside `content`: reasoning, a refusal, a transcript and calls."""
+
+from typing import Any
+
+from jargo.errors import InputError
+from jargo.intake.content import read_content
+from jargo.jsontext import Json, snapshot
+from jargo.messages import Native, Part, Reasoning, Text, ToolCall
+from jargo.reading import optional, read_cache_mark, read_each, read_object, required, unknown_fields
+
+ASSISTANT_KEYS = frozenset(
+    {"reasoning_content", "reasoning", "thinking_blocks", "refusal", "audio", "images", "annotations", "prefix"}
+)
+_CALL_KEYS = frozenset({"id", "type", "function", "index", "cache_control", "extra_content"})
+
+
+def read_assistant_parts(given: Json, content: list[Part], provider: str | None) -> list[Part]:
+    """All of the message's parts, in the order that the model wrote them."""
+    parts = content
+    if not ASSISTANT_KEYS.isdisjoint(given):
+        parts = [*_read_reasoning(given), *content, *_read_other_output(given, provider)]
+    if given.get("tool_calls"):
+        parts += read_each(given["tool_calls"], lambda call: _read_call(call, provider), "tool_calls")
+    elif given.get("function_call"):
+        parts.append(_read_call({"function": read_object(given["function_call"], "function_call")}, None))
+    return parts
+
+
+def _read_reasoning(given: Json) -> list[Part]:
+    if given.get("thinking_blocks"):  # LiteLLM keeps Claude's signed blocks here, and their text again below.
+        return read_content(given["thinking_blocks"], None)
+    text = given.get("reasoning_content") or given.get("reasoning")
+    return [Reasoning(text)] if text and isinstance(text, str) else []
+
+
+def _read_other_output(given: Json, provider: str | None) -> list[Part]:
+    audio = read_object(given.get("audio") or {}, "audio")
+    words = (optional(given, "refusal", str), optional(audio, "transcript", str))
+    return [*(Text(text) for text in words if text), *read_content(given.get("images"), provider)]
+
+
+def _read_call(given: Any, provider: str | None) -> ToolCall:
+    call = given if type(given) is dict else read_object(given)
+    function, call_id = call.get("function"), call.get("id")
+    if len(call) == 3 and type(function) is dict and type(call_id) is str and "type" in call:
+        name, arguments = function.get("name"), function.get("arguments")
+        if type(name) is str and type(arguments) is str:
+            return ToolCall(call_id, name, arguments)
+    if not isinstance(call_id, str | int | None):
+        raise InputError(f"must be text, not {type(call_id).__name__}", "id")
+    return _read_unusual_call(call, "" if call_id is None else str(call_id), provider)
+
+
+def _read_unusual_call(call: Json, call_id: str, provider: str | None) -> ToolCall:
+    # OpenAI's free-text tools are called under `custom`, and LangChain writes the function's fields flat.
+    holder = next((key for key in ("function", "custom") if call.get(key) is not None), None)
+    function = read_object(call[holder], holder) if holder else call
+    try:
+        name = required(function, "name", str)
+        arguments = next((function[key] for key in ("arguments", "args", "input") if key in function), None)
+        text = "{}" if arguments is None else arguments if isinstance(arguments, str) else snapshot(arguments)
+    except InputError as error:
+        raise error.within(holder or "function") from None
+    unknown = unknown_fields(call, _CALL_KEYS | {"custom"}) if provider else {}
+    if holder == "custom":
+        unknown["type"] = "custom"
+    signature = _gemini_signature(call)
+    return ToolCall(
+        call_id,
+        name,
+        text,
+        cache=read_cache_mark(call.get("cache_control")),
+        native=Native.of(provider or "openai", unknown) if unknown else None,
+        issuer=signature and "gemini",
+        signature=signature,
+    )
+
+
+def _gemini_signature(call: Json) -> str | None:
+    """Where Gemini's own Chat endpoint, and LiteLLM, keep a call's thought signature."""
+    match call:
+        case {"extra_content": {"google": {"thought_signature": str(signature)}}}:
+            return signature or None
+        case {"provider_specific_fields": {"thought_signature": str(signature)}}:
+            return signature or None
+    return None

@@ -1,0 +1,87 @@
+"""Messages from OpenAI chat-style dicts, as applications really hold them."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from jargo.errors import InputError
+from jargo.intake.assistant import ASSISTANT_KEYS, read_assistant_parts
+from jargo.intake.content import read_content, read_result_content
+from jargo.intake.typed import check_roles, check_typed
+from jargo.jsontext import Json
+from jargo.messages import AnyMessage, LLMSpecificMessage, Message, Part, Role, Text, ToolResult
+from jargo.reading import closest, keep_unknown, not_one_of, optional, read_cache_mark, read_object, required
+
+_SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system", "developer": "developer"}
+_ROLES: dict[str, Role] = {**_SPEAKERS, "tool": "tool", "function": "tool"}
+_COMMON_KEYS = frozenset({"role", "content", "name", "cache_control", "tool_calls", "function_call"})
+_RESULT_KEYS = _COMMON_KEYS | {"tool_call_id", "is_error", "status"}
+_ASSISTANT_KEYS = _COMMON_KEYS | ASSISTANT_KEYS
+# Where other formats and hand-written dicts put a message's words.
+_CONTENT_ELSEWHERE = frozenset({"text", "parts", "message", "body", "value", "output", "result", "prompt", "msg"})
+
+
+def read_message(given: Any, provider: str | None = None) -> AnyMessage:
+    """One message, from a dict, an SDK's object or jargo's own types. With `provider`, unknown fields are kept."""
+    if type(given) is not dict:
+        if isinstance(given, Message | LLMSpecificMessage):
+            return check_typed(given)
+        given = read_object(given)
+    name, content = given.get("role"), given.get("content")
+    if type(content) is str and type(name) is str:  # Nearly every message has one of these two shapes.
+        if len(given) == 2 and name in _SPEAKERS:
+            return Message(_SPEAKERS[name], (Text(content),))
+        if len(given) == 3 and name == "tool" and type(call_id := given.get("tool_call_id")) is str:
+            return Message("tool", (ToolResult(call_id, (Text(content),)),))
+
+    role = _ROLES.get(required(given, "role", str).strip().lower())
+    if role is None:
+        raise InputError(not_one_of(name, _ROLES, "role"), "role")
+    if role == "tool":
+        return _read_result(given, provider)
+    parts: list[Part] = [*read_content(content, provider)]
+    known = _COMMON_KEYS
+    if role == "assistant":
+        parts, known = read_assistant_parts(given, parts, provider), _ASSISTANT_KEYS
+    elif given.get("tool_calls") or given.get("function_call"):
+        raise InputError(f"only the assistant calls tools, and this is a {role} message", "tool_calls")
+    elif type(content) is not str:
+        check_roles(role, parts, "content")
+    if not given.keys() <= known:
+        _refuse_misspellings(given, known, has_content=bool(parts))
+    if parts and given.get("cache_control"):
+        parts[-1] = replace(parts[-1], cache=read_cache_mark(given["cache_control"]))
+    return Message(role, tuple(parts), optional(given, "name", str) or None, keep_unknown(provider, given, known))
+
+
+def _read_result(given: Json, provider: str | None) -> Message:
+    call_id = given.get("tool_call_id")
+    if not isinstance(call_id, str | int | None):
+        raise InputError(f"must be text, not {type(call_id).__name__}", "tool_call_id")
+    content = read_result_content(given.get("content"), provider)
+    if not given.keys() <= _RESULT_KEYS:
+        _refuse_misspellings(given, _RESULT_KEYS, has_content=bool(content))
+    status = given.get("status")
+    result = ToolResult(
+        "" if call_id is None else str(call_id),
+        content,
+        optional(given, "name", str),
+        is_error=bool(given.get("is_error")) or status in ("error", "failed"),
+        running=status == "running",
+        cache=read_cache_mark(given.get("cache_control")),
+        native=keep_unknown(provider, given, _RESULT_KEYS),
+    )
+    return Message("tool", (result,))
+
+
+def _refuse_misspellings(given: Json, known: frozenset[str], *, has_content: bool) -> None:
+    """An unknown key is harmless beside real content, but in place of a known one it would lose that content."""
+    absent = {"content", "tool_calls", "tool_call_id"} & known - {key for key in given if given[key] is not None}
+    for key, value in given.items():
+        if key in known or not value:
+            continue
+        meant = closest(key, absent, 0.8)
+        if not meant and not has_content and (key in _CONTENT_ELSEWHERE or "content" not in given):
+            meant = "content"
+        if meant:
+            raise InputError(f"unknown field, and the message has no {meant!r}; did you mean {meant!r}?", str(key))

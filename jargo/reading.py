@@ -1,0 +1,74 @@
+"""Small steps shared by everything that reads a caller's or a provider's data."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Any, TypeVar
+
+from jargo.errors import InputError
+from jargo.jsontext import Json, plain
+from jargo.messages import CacheMark, Native
+
+T = TypeVar("T")
+
+
+def read_each(items: Any, read: Callable[[Any], T], place: str, first_index: int = 0) -> list[T]:
+    """Read every item of a list. An error names the item."""
+    if type(items) is not list and (isinstance(items, str | bytes | Mapping) or not isinstance(items, Iterable)):
+        raise InputError(f"must be a list, not {type(items).__name__}", place)
+    done: list[T] = []
+    try:
+        for item in items:
+            done.append(read(item))
+    except InputError as error:
+        raise error.within(f"{place}[{first_index + len(done)}]") from None
+    return done
+
+
+def read_object(given: Any, place: str = "") -> Json:
+    """A dict, from a mapping or one of an SDK's objects."""
+    if type(given) is not dict and type(given := plain(given)) is not dict:
+        raise InputError("is missing" if given is None else f"must be an object, not {type(given).__name__}", place)
+    return given
+
+
+def required(fields: Json, key: str, kind: type[T]) -> T:
+    value = fields.get(key)
+    if not isinstance(value, kind):
+        cause = "is missing" if value is None else f"must be {kind.__name__}, not {type(value).__name__}"
+        raise InputError(cause, key)
+    return value
+
+
+def optional(fields: Json, key: str, kind: type[T]) -> T | None:
+    return None if fields.get(key) is None else required(fields, key, kind)
+
+
+def unknown_fields(fields: Json, known: Collection[str]) -> Json:
+    """The fields outside `known` that say something."""
+    return {key: value for key, value in fields.items() if key not in known and value is not None}
+
+
+def keep_unknown(provider: str | None, fields: Json, known: Collection[str]) -> Native | None:
+    """The fields outside `known`, to be sent back to `provider` alone."""
+    unknown = provider and unknown_fields(fields, known)
+    return Native.of(provider, unknown) if provider and unknown else None
+
+
+def read_cache_mark(given: Any) -> CacheMark | None:
+    """A marker in the form of Anthropic's `cache_control` or OpenAI's `prompt_cache_breakpoint`."""
+    if not given:
+        return None
+    return CacheMark(optional(read_object(given, "cache_control"), "ttl", str))
+
+
+def closest(word: Any, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """The known word that `word` may be a misspelling of."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(str(word).lower(), list(known), 1, cutoff)), None)
+
+
+def not_one_of(word: Any, known: Collection[str], what: str) -> str:
+    """The cause of an error about an unknown name."""
+    guess = closest(word, known)
+    advice = f"did you mean {guess!r}?" if guess else f"use one of {', '.join(known)}"
+    return f"unknown {what} {str(word)[:60]!r}; {advice}"
