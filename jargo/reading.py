@@ -1,10 +1,12 @@
 """Small steps shared by everything that reads a caller's or a provider's data."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any, TypeVar
 
 from jargo.errors import InputError
 from jargo.jsontext import Json, plain
+from jargo.limits import MAX_INPUT_BYTES, MAX_JSON_DEPTH
 from jargo.messages import CacheMark, Native
 
 T = TypeVar("T")
@@ -28,6 +30,23 @@ def read_object(given: Any, place: str = "") -> Json:
     if type(given) is not dict and type(given := plain(given)) is not dict:
         raise InputError("is missing" if given is None else f"must be an object, not {type(given).__name__}", place)
     return given
+
+
+def read_json(text: str | bytes | bytearray) -> Any:
+    """JSON as people save it: `json` reads UTF-8, -16 and -32, a byte-order mark and lone surrogates."""
+    if len(text) > MAX_INPUT_BYTES:
+        raise InputError(f"is larger than {MAX_INPUT_BYTES // 2**20} MiB")
+    try:
+        return json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
+    except RecursionError:
+        raise InputError(f"is nested more than {MAX_JSON_DEPTH} levels deep") from None
+    except ValueError as error:
+        raise InputError(f"is not JSON: {error}") from None
+
+
+def read_json_object(given: Any) -> Json:
+    """A payload as a dict, from a mapping, an SDK's object, JSON text or bytes."""
+    return read_object(read_json(given) if isinstance(given, str | bytes | bytearray) else given)
 
 
 def required(fields: Json, key: str, kind: type[T]) -> T:

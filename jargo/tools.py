@@ -22,6 +22,9 @@ class ToolSpec(Value, frozen=True):
     strict: bool | None = None
     cache: CacheMark | None = None
     native: Native | None = None
+    """Fields of the tool's native form that jargo has no name for."""
+    hosted: bool = False
+    """One of the provider's own tools: `native` is the whole of it, and `name` may be empty."""
 
 
 def encode_schema(schema: Any) -> bytes:

@@ -1,0 +1,172 @@
+"""The facts about a model that the shared repair reads. A wire format subclasses `Profile` to add its own."""
+
+from collections.abc import Callable
+from typing import Literal
+
+from jargo.messages import Value
+from jargo.options import Effort
+
+WORD = "a-zA-Z0-9_-"
+
+# Body keys by which a request points at history that only its own provider holds.
+HELD_HISTORY_KEYS = frozenset({"previous_response_id", "conversation", "cachedContent", "cached_content"})
+# Body keys that bind the answer, so that leaving one out for another provider would change what is asked.
+CONSTRAINING_KEYS = frozenset({"response_format", "stop", "stop_sequences", "tool_choice", "function_call"})
+# URLs that only one issuer can open.
+PRIVATE_URLS = {"https://generativelanguage.googleapis.com/": "gemini"}
+
+
+class Spelling(Value, frozen=True):
+    """The form of a name or an id. `alphabet` and `first` are the insides of regular-expression classes."""
+
+    alphabet: str = WORD
+    max_length: int = 64
+    min_length: int = 1
+    first: str | None = None
+
+
+class MediaRule(Value, frozen=True):
+    """How a model takes one kind of media. Types are exact, `family/*` or `*`."""
+
+    types: tuple[str, ...] = ("*",)
+    inline: Literal["base64", "data_url"] | None = "data_url"
+    """The form the writer is given inline content in: `Media.data`, or `Media.url`. None if there is no such form."""
+    schemes: tuple[str, ...] = ("http", "https")
+    """The URL schemes that the provider fetches."""
+    url_types: tuple[str, ...] | None = None
+    """The types it fetches, where they are fewer than `types`."""
+    file_ids: bool = False
+    max_bytes: int | None = None
+    max_pixels: int | None = None
+    """The longest side of an inline image."""
+    max_count: int | None = None
+    """In the whole request."""
+
+
+class Profile(Value, frozen=True, kw_only=True):
+    """What one model on one service takes. The defaults describe a lenient Chat Completions server."""
+
+    issuer: str = ""
+    """Whose signatures, reasoning and file ids the model can read."""
+
+    # The system prompt and roles
+    one_system_prompt: bool = False
+    """The request has one field for the prompt, so `system_instruction` replaces the context's."""
+    system_role: Literal["many", "single", "none"] = "many"
+    """How many leading system messages it takes. With "none" the prompt is user text."""
+    late_system: Literal["anywhere", "before_assistant", "before_user", "never"] = "anywhere"
+    """Where a later system message may stand. The middle two also need a user turn before it."""
+    developer_role: bool = False
+    speaker_names: Spelling | None = None
+    """The form of a message's `name`. Without one, names go into the text."""
+
+    # Turn order
+    needs_user_turn: bool = False
+    """It refuses a request with nothing but a prompt, or that ends on a system message."""
+    opening: Literal["any", "no_call", "user"] = "any"
+    """What may open the history: anything, anything but a tool call, or only the user."""
+    neighbours: Literal["any", "one_assistant", "alternate"] = "any"
+    """Whether messages of one role may follow each other. Those that may not are merged."""
+    user_after_results: bool = True
+    """A user message may follow tool results with no assistant message between."""
+    beside_results: tuple[str, ...] = ()
+    """The kinds of part that may share a message with tool results."""
+    prefill: bool = True
+    """A history may end on the assistant."""
+    blank_text: bool = True
+    """It takes empty text, and messages that are only white space."""
+
+    # Tools
+    tools: bool = True
+    max_tools: int | None = None
+    tool_names: Spelling = Spelling()
+    schema_dialect: str = "plain"
+    """A dialect of `jargo.schema`."""
+    strict_tools: bool = False
+    strict_limits: tuple[int, int, int] | None = None
+    """The most strict tools, optional parameters and union parameters in one request."""
+    forced_tool: bool = True
+    tool_subsets: bool = False
+    """A choice can narrow the tools to several. Without it, only the allowed tools are sent."""
+    serial_calls: bool = True
+    """Parallel calls can be turned off."""
+    declares_called_tools: bool = False
+    """The writer needs the names called in the history, as `Setup.called`."""
+
+    # Calls and results
+    call_ids: Spelling = Spelling(r"\s\S")
+    needs_call_ids: bool = True
+    unique_call_ids: bool = True
+    """An id may not come again in a later turn. None may come twice in one."""
+    json_arguments: bool = True
+    """A past call's arguments must be a JSON object."""
+    call_signature: str | None = None
+    """What stands in for the signature of a turn's first call, where one is demanded."""
+    named_results: bool = False
+    """The writer needs `ToolResult.name`, and results in the order of their calls."""
+    error_flag: bool = False
+    """A result can be marked as failed. Without it, the text says so."""
+    error_text_only: bool = False
+    """A failed result must hold text, and nothing else."""
+
+    # Media
+    image: MediaRule | None = MediaRule()
+    audio: MediaRule | None = None
+    video: MediaRule | None = None
+    document: MediaRule | None = None
+    result_media: tuple[str, ...] = ()
+    """The types that may stand inside a tool result. Others follow it in a user message."""
+    result_urls: bool = True
+    """Media inside a result may be a URL or a file id."""
+    assistant_media: bool = False
+
+    # Reasoning in the history
+    replays_reasoning: Literal["never", "signed", "own", "any_text"] = "never"
+    """Which reasoning goes back: its issuer's if signed, all its issuer's, or that and text with no issuer."""
+    final_reasoning: bool = True
+    """An assistant message may end in reasoning."""
+    binds_reasoning: bool = False
+    """It refuses its reasoning after any prefix but the one that it was made for."""
+
+    # Settings
+    max_output: int | None = None
+    min_output: int = 1
+    needs_max_tokens: bool = False
+    efforts: tuple[Effort, ...] = ()
+    """The levels it takes. "none" is among them if reasoning can be turned off."""
+    budget: tuple[int, int] | None = None
+    """The least and most reasoning tokens, where it takes a budget."""
+    reasons_by_default: bool = False
+    reasoning_excludes: Literal["tools", "forced_tool"] | None = None
+    sampling: Literal["always", "without_reasoning", "never"] = "always"
+    max_temperature: float = 2
+    max_stops: int | None = None
+    """0 if it takes no stop sequences."""
+    seed: bool = True
+    output_schema: bool = True
+
+    # Caching
+    cache_marks: int = 0
+    """The most markers in one request."""
+    auto_marks: tuple[Literal["tools", "system", "turns"], ...] = ()
+    """Where `enable_prompt_caching` puts markers."""
+    cache_ttls: tuple[str, ...] = ()
+    """The lifetimes that a marker may name, shortest first. The shortest is the default."""
+
+
+class Service(Value, frozen=True, kw_only=True):
+    """One target: a wire format at one host."""
+
+    name: str
+    id: str
+    """Whose native content it takes."""
+    default_model: str | None = None
+    """What the command line uses when it is given no model."""
+    profile_for: Callable[[str], Profile] | None = None
+    """The rules for a model's name. A module-level function, so that adapters can be pickled."""
+    base_url: str | None = None
+    """What `Request.path` is appended to. None where each user has their own."""
+    key_variables: tuple[str, ...] = ()
+    """The environment variables that usually hold its key."""
+    key_header: str = "authorization"
+    """`authorization` takes a bearer token, and any other header the bare key."""

@@ -1,0 +1,44 @@
+"""Where repair writes down what it did, and how it refuses."""
+
+from typing import NoReturn
+
+from jargo.errors import ConversionError
+from jargo.findings import Change
+from jargo.jsontext import well_formed
+from jargo.messages import Text
+
+
+class Report:
+    __slots__ = ("changes", "drop_unsupported", "features", "index", "target")
+
+    def __init__(self, target: str, *, drop_unsupported: bool = False) -> None:
+        self.target = target
+        self.drop_unsupported = drop_unsupported
+        self.index: int | None = None
+        """The context's message that is being repaired."""
+        self.changes: list[Change] = []
+        self.features: frozenset[str] = frozenset()
+
+    def change(self, code: str, detail: str, *, lossy: bool = False) -> None:
+        self.changes.append(Change(code, self.index, lossy, detail))
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise ConversionError(cause, self.target, self.index)
+
+    def unsupported(self, what: str, cause: str) -> Text:
+        """Refuse content that the target cannot carry, or give the note that stands in for it."""
+        if not self.drop_unsupported:
+            self.refuse(f'{cause}; pass on_unsupported="drop" to send a note in its place')
+        self.change("content-unsupported", f"{what} left out: {cause}", lossy=True)
+        return Text(f"[{what} left out: this model cannot be sent it]")
+
+    def uses(self, feature: str) -> None:
+        """Tell the envelope's writer that the history needs something, such as a beta header."""
+        self.features |= {feature}
+
+    def encodable(self, text: str) -> str:
+        """`text` without lone surrogates, which no provider's JSON parser takes."""
+        if text.isascii() or (mended := well_formed(text)) is text:
+            return text
+        self.change("lone-surrogate", "half of a surrogate pair replaced by U+FFFD", lossy=True)
+        return mended
