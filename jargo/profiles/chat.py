@@ -1,0 +1,71 @@
+"""What differs from one Chat Completions server to the next."""
+
+from typing import Literal
+
+from jargo.profiles.base import Profile
+
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PDF = ("application/pdf",)
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# The top-level keys of OpenAI's own API. They are also the keywords of its SDK, which the other servers are called by.
+CHAT_KEYS = words(
+    """audio frequency_penalty function_call functions logit_bias logprobs max_completion_tokens max_tokens messages
+    metadata modalities model moderation n parallel_tool_calls prediction presence_penalty prompt_cache_key
+    prompt_cache_options prompt_cache_retention reasoning_effort response_format safety_identifier seed service_tier
+    stop store stream stream_options temperature tool_choice tools top_logprobs top_p user verbosity
+    web_search_options"""
+)
+# Tuning that jargo has no option for, and that a model refuses whenever it refuses `temperature`.
+SAMPLING_KEYS = words("frequency_penalty presence_penalty logprobs top_logprobs logit_bias")
+
+
+class ChatProfile(Profile, frozen=True, kw_only=True):
+    """The defaults describe a server that follows OpenAI's format and ignores what it does not know."""
+
+    # Keys
+    body_keys: frozenset[str] | None = None
+    """The top-level keys that it takes, where it refuses any other."""
+    refused_keys: frozenset[str] = frozenset()
+    """Top-level keys that the server knows and this model refuses."""
+    message_keys: frozenset[str] | None = None
+    """The keys that a message may have, where it refuses any other."""
+    limit_key: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
+    seed_key: str = "seed"
+    stream_usage: bool = True
+    """A stream reports usage when `stream_options` asks for it."""
+
+    # Content
+    text_parts: bool = False
+    """Text may be a list of parts. Elsewhere a message with nothing but text is one string."""
+    image_details: tuple[str, ...] = ("auto", "low", "high")
+    marks_prefill: bool = False
+    """A final assistant message needs `prefix: true`, and no other may have it."""
+    tool_types: tuple[str, ...] | None = None
+    """The types of tool beside `function`. None if they are not known."""
+
+    # Reasoning
+    reasoning_switch: Literal["reasoning_effort", "reasoning", "thinking"] = "reasoning_effort"
+    """The body's key for it: a level, an object with a level or a budget, or an on-off object beside a level."""
+    reasoning_field: Literal["reasoning_content", "reasoning"] | None = None
+    """The key under which an assistant message carries its reasoning back."""
+    needs_reasoning_field: bool = False
+    """It refuses an assistant's calls without that key, and takes an empty string."""
+
+    # Output
+    schema_format: Literal["json_schema", "json_object"] = "json_schema"
+    schema_in_prompt: bool = False
+    """The model is not shown the output schema unless the prompt holds it."""
+    schema_with_tools: bool = True
+    needs_json_word: bool = False
+    """It refuses `json_object` unless a message says "json"."""
+
+    # Caching
+    mark_key: Literal["prompt_cache_breakpoint", "cache_control"] = "prompt_cache_breakpoint"
+    marks_tools: bool = False
+    needs_cache_key: bool = False
+    """Only requests that share a `prompt_cache_key` share a cache."""

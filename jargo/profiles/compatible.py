@@ -1,0 +1,259 @@
+"""The servers that copy Chat Completions, and how each departs from it."""
+
+import re
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, get_args
+
+from msgspec.structs import replace
+
+from jargo.options import Effort
+from jargo.profiles.base import MediaRule, Profile, Service, Spelling
+from jargo.profiles.chat import PDF, PICTURES, ChatProfile, words
+from jargo.profiles.mistral import NINE_CHARACTERS
+
+_EVERY_EFFORT: tuple[Effort, ...] = get_args(Effort)
+_GRADED: tuple[Effort, ...] = ("low", "medium", "high")
+_AUDIO = MediaRule(inline="base64", schemes=())
+
+# Chat templates raise on anything but one system message followed by turns that alternate, starting with the user's.
+_STRICT_TEMPLATE: dict[str, Any] = {
+    "system_role": "single",
+    "late_system": "never",
+    "needs_user_turn": True,
+    "opening": "user",
+    "neighbours": "alternate",
+    "blank_text": False,
+}
+_MISTRAL_TEMPLATE: dict[str, Any] = _STRICT_TEMPLATE | {
+    "call_ids": NINE_CHARACTERS,
+    "user_after_results": False,
+    "prefill": False,
+}
+_MISTRAL_FAMILY = re.compile(r"(mi|mini|magi|dev|code)stral|(mi|pi|vo)xtral")
+
+
+def deepseek_profile(model: str) -> ChatProfile:
+    name = model.lower()
+    always_thinks = "reasoner" in name
+    return ChatProfile(
+        issuer="deepseek",
+        speaker_names=Spelling(),
+        prefill=False,
+        max_tools=128,
+        forced_tool=not always_thinks,
+        serial_calls=False,
+        json_arguments=False,
+        image=None if always_thinks or name.endswith(("-chat", "-pro")) else MediaRule(PICTURES),
+        replays_reasoning="any_text",
+        reasoning_field="reasoning_content",
+        needs_reasoning_field=True,
+        reasoning_switch="thinking",
+        efforts=("low", "high", "max") if always_thinks else ("none", "low", "high", "max"),
+        reasons_by_default=name != "deepseek-chat",
+        reasoning_excludes=None if always_thinks else "forced_tool",
+        max_stops=16,
+        seed=False,
+        schema_format="json_object",
+        schema_in_prompt=True,
+        needs_json_word=True,
+    )
+
+
+def groq_profile(model: str) -> ChatProfile:
+    name = model.lower()
+    efforts: tuple[Effort, ...] = _GRADED if "gpt-oss" in name else ("none",) if "qwen3" in name else ()
+    older = re.search(r"llama-?3|gemma|qwq|qwen3-|deepseek-r1|compound", name) is not None
+    return ChatProfile(
+        issuer="groq",
+        speaker_names=Spelling(),
+        max_tools=128,
+        schema_dialect="openai",
+        strict_tools=True,
+        image=None if older or "gpt-oss" in name else MediaRule(PICTURES, max_count=5),
+        efforts=efforts,
+        reasons_by_default=bool(efforts),
+        max_stops=4,
+        message_keys=words("role content name tool_calls tool_call_id function_call reasoning"),
+        limit_key="max_completion_tokens",
+        schema_format="json_object" if older else "json_schema",
+        schema_in_prompt=older,
+        schema_with_tools=False,
+        needs_json_word=True,
+    )
+
+
+def xai_profile(model: str) -> ChatProfile:
+    name = model.lower()
+    efforts = _grok_efforts(name)
+    return ChatProfile(
+        issuer="xai",
+        blank_text=False,
+        strict_tools=True,
+        image=MediaRule(("image/jpeg", "image/png", "image/webp")),
+        efforts=efforts,
+        reasons_by_default=bool(efforts),
+        max_stops=4 if "4.20" in name and "non-reasoning" in name else 0,
+        limit_key="max_completion_tokens",
+        text_parts=True,
+    )
+
+
+def _grok_efforts(name: str) -> tuple[Effort, ...]:
+    if re.search(r"non-reasoning|4\.20|grok-2|grok-code|grok-build-0", name):
+        return ()
+    if "grok-3-mini" in name:
+        return ("none", "low", "high")
+    # xAI serves the retired names of Grok 3 and 4 with 4.3, the last that can be told not to reason.
+    return ("none", *_GRADED) if re.search(r"grok-(3|4-|4\.3|latest)", name) else _GRADED
+
+
+_OPENROUTER = ChatProfile(
+    issuer="openrouter",
+    speaker_names=Spelling(),
+    strict_tools=True,
+    audio=_AUDIO,
+    video=MediaRule(),
+    document=MediaRule(PDF),
+    replays_reasoning="own",
+    reasoning_field="reasoning",
+    reasoning_switch="reasoning",
+    efforts=_EVERY_EFFORT,
+    budget=(1024, 128_000),
+    text_parts=True,
+    mark_key="cache_control",
+)
+# A route's prefix, and the module and service that know its models.
+_UPSTREAMS = {
+    "anthropic": ("anthropic", "ANTHROPIC"),
+    "google": ("gemini", "GEMINI"),
+    "openai": ("openai", "OPENAI"),
+    "mistralai": ("mistral", "MISTRAL"),
+    "x-ai": ("compatible", "XAI"),
+}
+# OpenRouter translates the format and nothing more, so these rules of the model behind it still hold.
+_UPSTREAM_RULES = words(
+    """late_system needs_user_turn opening user_after_results prefill blank_text max_tools schema_dialect strict_limits
+    forced_tool call_ids binds_reasoning reasons_by_default sampling max_temperature max_output"""
+)
+_ROUTES: dict[str, dict[str, Any]] = {
+    "anthropic": {
+        "audio": None,
+        "video": None,
+        "replays_reasoning": "signed",
+        "final_reasoning": False,
+        "cache_marks": 4,
+        "auto_marks": ("tools", "system", "turns"),
+        "cache_ttls": ("5m", "1h"),
+        "marks_tools": True,
+    },
+    # Only the last marker counts, and one at the end of the request has the prompt billed twice.
+    "google": {"cache_marks": 4, "auto_marks": ("system",)},
+    "openai": {"developer_role": True, "video": None},
+    "mistralai": {"prefill": False, "late_system": "never"},
+}
+_MUST_REASON = re.compile(
+    r"claude-sonnet-5[.-]5|gemini-3\.[5-9]-flash(?!-lite)|gpt-oss|-thinking|glm-5\.3|minimax-m2\."
+)
+
+
+def openrouter_profile(model: str) -> ChatProfile:
+    vendor, _, name = model.lower().lstrip("~").partition(":")[0].partition("/")
+    rules = _upstream_rules(vendor, name) if vendor in _UPSTREAMS and not name.startswith("gpt-oss") else {}
+    if _MUST_REASON.search(name):
+        rules["efforts"] = _EVERY_EFFORT[2:]
+    return replace(_OPENROUTER, **rules)
+
+
+def _upstream_rules(vendor: str, name: str) -> dict[str, Any]:
+    module, service = _UPSTREAMS[vendor]
+    profile_for: Callable[[str], Profile] = getattr(import_module(f"jargo.profiles.{module}"), service).profile_for
+    upstream = profile_for(name.replace(".", "-") if vendor == "anthropic" else name)
+    rules = {field: getattr(upstream, field) for field in _UPSTREAM_RULES}
+    rules["tool_names"] = Spelling(first=upstream.tool_names.first)
+    rules["image"] = upstream.image and replace(upstream.image, inline="data_url", file_ids=False, **_ANY_WEB_URL)
+    if upstream.reasoning_excludes == "forced_tool":
+        rules["reasoning_excludes"] = "forced_tool"
+    if upstream.reasons_by_default and "none" not in upstream.efforts:
+        rules["efforts"] = _EVERY_EFFORT[1 if "minimal" in upstream.efforts else 2 :]
+    if vendor == "openai" and upstream.cache_marks:
+        rules |= {"cache_marks": 4, "auto_marks": ("system",)}
+    return rules | _ROUTES.get(vendor, {})
+
+
+_ANY_WEB_URL: dict[str, Any] = {"schemes": ("http", "https"), "url_types": None}
+
+
+def ollama_profile(model: str) -> ChatProfile:
+    return ChatProfile(
+        issuer="ollama",
+        image=MediaRule(("image/png", "image/jpeg", "image/webp"), schemes=()),
+        replays_reasoning="any_text",
+        reasoning_field="reasoning",
+        efforts=_GRADED if "gpt-oss" in model.lower() else ("none", *_GRADED),
+    )
+
+
+_SELF_HOSTED = ChatProfile(
+    system_role="single",
+    late_system="never",
+    needs_user_turn=True,
+    audio=_AUDIO,
+    replays_reasoning="any_text",
+    efforts=("none", *_GRADED),
+    schema_in_prompt=True,
+)
+
+
+def vllm_profile(model: str) -> ChatProfile:
+    name = model.lower()
+    template = _MISTRAL_TEMPLATE if _MISTRAL_FAMILY.search(name) else _STRICT_TEMPLATE if "gemma" in name else {}
+    return replace(
+        _SELF_HOSTED,
+        issuer="vllm",
+        video=MediaRule(),
+        forced_tool="gpt-oss" not in name,
+        reasoning_field="reasoning",
+        **template,
+    )
+
+
+def llama_cpp_profile(model: str) -> ChatProfile:
+    """The server answers to any name, so the template is taken to be a strict one."""
+    template = _MISTRAL_TEMPLATE if _MISTRAL_FAMILY.search(model.lower()) else _STRICT_TEMPLATE
+    return replace(_SELF_HOSTED, issuer="llama.cpp", reasoning_field="reasoning_content", **template)
+
+
+def compatible_profile(model: str) -> ChatProfile:
+    """The shape that the most servers take. What only the server can know, such as its media, is sent as given."""
+    return ChatProfile(
+        issuer="compatible",
+        strict_tools=True,
+        audio=_AUDIO,
+        video=MediaRule(),
+        document=MediaRule(PDF, file_ids=True),
+        replays_reasoning="own",
+        reasoning_field="reasoning_content",
+        efforts=_EVERY_EFFORT,
+        **_MISTRAL_TEMPLATE,
+    )
+
+
+def _service(name: str, model: str, profile_for: Callable[[str], Profile], url: str | None, *keys: str) -> Service:
+    return Service(name=name, id=name, default_model=model, profile_for=profile_for, base_url=url, key_variables=keys)
+
+
+DEEPSEEK = _service("deepseek", "deepseek-flash", deepseek_profile, "https://api.deepseek.com", "DEEPSEEK_API_KEY")
+GROQ = _service("groq", "qwen/qwen3.8-27b", groq_profile, "https://api.groq.com/openai/v1", "GROQ_API_KEY")
+XAI = _service("xai", "grok-4.7", xai_profile, "https://api.x.ai/v1", "XAI_API_KEY")
+OPENROUTER = _service(
+    "openrouter",
+    "anthropic/claude-sonnet-4.6",
+    openrouter_profile,
+    "https://openrouter.ai/api/v1",
+    "OPENROUTER_API_KEY",
+)
+OLLAMA = _service("ollama", "qwen3", ollama_profile, "http://localhost:11434/v1")
+VLLM = _service("vllm", "Qwen/Qwen3-8B", vllm_profile, "http://localhost:8000/v1")
+LLAMA_CPP = _service("llama.cpp", "default", llama_cpp_profile, "http://localhost:8080/v1")
+COMPATIBLE = _service("compatible", "default", compatible_profile, None)
