@@ -1,0 +1,217 @@
+"""Converse's content blocks as parts, in requests and in replies."""
+
+from typing import Any
+
+from msgspec.structs import replace
+from pybase64 import b64encode_as_string
+
+from jargo.errors import InputError
+from jargo.jsontext import Json, snapshot
+from jargo.messages import (
+    AnyMedia,
+    Audio,
+    CacheMark,
+    Document,
+    Image,
+    Native,
+    NativePart,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    Video,
+)
+from jargo.profiles.bedrock import BEDROCK, FORMATS
+from jargo.reading import not_one_of, optional, read_each, read_object, required, unknown_fields
+
+_MEDIA: dict[str, type[AnyMedia]] = {"image": Image, "document": Document, "video": Video, "audio": Audio}
+_CALL_KEYS = frozenset({"toolUseId", "name", "input"})
+_RESULT_KEYS = frozenset({"toolUseId", "content"})
+
+AS_JSON = Native.of(BEDROCK.id, {"json": {}})
+"""Marks the text of a result's `json` block."""
+_SUCCEEDED = Native.of(BEDROCK.id, {"toolResult": {"status": "success"}})
+
+
+def read_blocks(blocks: Any, role: str, issuer: str, place: str = "content") -> list[Part]:
+    """`role` is that of the message, or "result" for a result's content."""
+    if type(blocks) is not list:
+        blocks = read_each(blocks, read_object, place)
+    parts: list[Part] = []
+    for index, block in enumerate(blocks):
+        if type(block) is dict and len(block) == 1 and type(text := block.get("text")) is str:
+            parts.append(Text(text))
+            continue
+        try:
+            _add_block(parts, read_object(block), role, issuer)
+        except InputError as error:
+            raise error.within(f"{place}[{index}]") from None
+    return parts
+
+
+def read_cache_point(fields: Any) -> CacheMark:
+    return CacheMark(optional(read_object(fields), "ttl", str))
+
+
+def read_blob(blob: Any, place: str) -> str:
+    """Binary content as base64: from the wire's text, boto3's bytes, or a Buffer that Node.js wrote as JSON."""
+    if isinstance(blob, str):
+        return blob
+    if isinstance(blob, dict) and blob.get("type") == "Buffer" and type(blob.get("data")) is list:
+        try:
+            blob = bytes(blob["data"])
+        except (TypeError, ValueError):
+            raise InputError("must hold numbers from 0 to 255", f"{place}.data") from None
+    if not isinstance(blob, bytes | bytearray | memoryview):
+        raise InputError(f"must be base64 text or bytes, not {type(blob).__name__}", place)
+    return b64encode_as_string(bytes(blob))
+
+
+def keep(kind: str, fields: Json) -> Native | None:
+    """What jargo has no name for in a block of this kind."""
+    return Native.of(BEDROCK.id, {kind: fields}) if fields else None
+
+
+def _add_block(parts: list[Part], block: Json, role: str, issuer: str) -> None:
+    """A block has one key. Where it has more, each is read as a block, which is how they are written back."""
+    for kind, value in block.items():
+        if value is None:
+            continue
+        try:
+            if kind == "cachePoint" and parts and parts[-1].cache is None:
+                parts[-1] = replace(parts[-1], cache=read_cache_point(value))
+            else:
+                parts.append(_read_block(kind, value, role, issuer))
+        except InputError as error:
+            raise error.within(str(kind)) from None
+
+
+def _read_block(kind: str, value: Any, role: str, issuer: str) -> Part:
+    if kind == "toolUse" and role != "result":
+        return _read_call(read_object(value), role, issuer)
+    if kind == "toolResult" and role != "result":
+        return _read_result(read_object(value), role, issuer)
+    if kind == "text":
+        if not isinstance(value, str):
+            raise InputError(f"must be str, not {type(value).__name__}")
+        return Text(str(value))
+    if kind == "json" and role == "result":
+        return Text(snapshot(value), native=AS_JSON)
+    if kind in _MEDIA:
+        return _read_media(kind, read_object(value))
+    if kind == "reasoningContent" and role == "assistant":
+        return _read_reasoning(read_object(value), issuer)
+    if kind in ("toolUse", "toolResult", "reasoningContent"):
+        raise InputError("cannot stand here")
+    if kind == "citationsContent":
+        cited = read_object(value)
+        return Text(_joined_text(cited), native=Native.of(BEDROCK.id, {kind: unknown_fields(cited, ("content",))}))
+    if kind == "guardContent" and (guarded := _read_guarded(read_object(value))):
+        return guarded
+    return _read_native(kind, value)
+
+
+def _read_native(kind: str, value: Any) -> NativePart:
+    native = Native.of(BEDROCK.id, {kind: value})
+    if kind == "searchResult":
+        found = read_object(value)
+        lines = (optional(found, "title", str), optional(found, "source", str), _joined_text(found, "\n"))
+        return NativePart("content", "\n".join(filter(None, lines)), native=native)
+    return NativePart("hosted" if kind in ("cachePoint", "toolAddition", "toolRemoval") else "content", native=native)
+
+
+def _joined_text(fields: Json, joint: str = "") -> str:
+    pieces = read_each(fields.get("content") or (), lambda piece: optional(read_object(piece), "text", str), "content")
+    return joint.join(filter(None, pieces))
+
+
+def _hosted(kind: str, fields: Json, issuer: str) -> NativePart:
+    return NativePart(native=Native.of(BEDROCK.id, {kind: fields}), issuer=issuer)
+
+
+def _read_call(call: Json, role: str, issuer: str) -> Part:
+    if role != "assistant":
+        raise InputError("can only stand in an assistant message")
+    if call.get("type") == "server_tool_use":
+        return _hosted("toolUse", call, issuer)
+    given = call.get("input")
+    # A string is what a stream that was cut leaves, and what some clients store.
+    arguments = given if type(given) is str else "{}" if given is None else snapshot(given)
+    native = None if call.keys() <= _CALL_KEYS else keep("toolUse", unknown_fields(call, _CALL_KEYS))
+    return ToolCall(optional(call, "toolUseId", str) or "", required(call, "name", str), arguments, native=native)
+
+
+def _read_result(result: Json, role: str, issuer: str) -> Part:
+    if role == "assistant":
+        return _hosted("toolResult", result, issuer)
+    if role == "system":
+        raise InputError("cannot stand in a system prompt")
+    content: Any = tuple(read_blocks(result.get("content") or [], "result", issuer))
+    status = result.get("status")
+    if result.keys() <= _RESULT_KEYS:
+        native = None
+    elif status == "success" and len(result) == 3 and "content" in result:
+        native = _SUCCEEDED
+    else:
+        native = keep(
+            "toolResult", unknown_fields(result, _RESULT_KEYS | {"status"} if status == "error" else _RESULT_KEYS)
+        )
+    return ToolResult(required(result, "toolUseId", str), content, is_error=status == "error", native=native)
+
+
+def _read_reasoning(fields: Json, issuer: str) -> Reasoning:
+    if (redacted := fields.get("redactedContent")) is not None:
+        return Reasoning(redacted=True, signature=read_blob(redacted, "redactedContent"), issuer=issuer)
+    shown = read_object(fields.get("reasoningText"), "reasoningText")
+    unknown = unknown_fields(shown, ("text", "signature"))
+    return Reasoning(
+        optional(shown, "text", str) or "",
+        signature=optional(shown, "signature", str) or None,
+        issuer=issuer,
+        native=keep("reasoningContent", unknown and {"reasoningText": unknown}),
+    )
+
+
+def _read_guarded(fields: Json) -> Part | None:
+    """Content that a guardrail is to assess. The model reads it too, so other providers are sent it."""
+    if "text" in fields:
+        guarded = read_object(fields["text"], "text")
+        native = keep("guardContent", {"text": unknown_fields(guarded, ("text",))})
+        return Text(required(guarded, "text", str), native=native)
+    if "image" in fields:
+        image = _read_media("image", read_object(fields["image"], "image"))
+        return replace(image, native=keep("guardContent", image.native.fields if image.native else {"image": {}}))
+    return None
+
+
+def _read_media(kind: str, fields: Json) -> AnyMedia:
+    word = optional(fields, "format", str)
+    if word is not None and word not in FORMATS[kind] and "/" not in word and kind == "document":
+        raise InputError(not_one_of(word, FORMATS[kind], "format"), "format")
+    # A wrong word, such as "jpg" or a whole media type, is left for repair to correct from the content.
+    media_type = (
+        FORMATS[kind][word][0] if word in FORMATS[kind] else word and (word if "/" in word else f"{kind}/{word}")
+    )
+    unknown = unknown_fields(fields, ("format", "name", "source"))
+    source = read_object(fields.get("source"), "source")
+    url = data = None
+    if source.get("bytes") is not None:
+        data = read_blob(source["bytes"], "source.bytes")
+    elif source.get("s3Location") is not None:
+        location = read_object(source["s3Location"], "source.s3Location")
+        url = required(location, "uri", str)
+        if len(location) > 1:
+            unknown["source"] = {"s3Location": unknown_fields(location, ("uri",))}
+    elif kind == "document" and source.keys() & {"text", "content"}:
+        data, media_type, unknown["source"] = text_source_as_base64(source), media_type or "text/plain", source
+    else:
+        raise InputError("must have bytes or an s3Location", "source")
+    name = optional(fields, "name", str)
+    return _MEDIA[kind](url=url, data=data, media_type=media_type, filename=name, native=keep(kind, unknown))
+
+
+def text_source_as_base64(source: Json) -> str:
+    """The content of a document that is given as `text`, or as a list of chunks."""
+    text = optional(source, "text", str) or _joined_text(source, "\n")
+    return b64encode_as_string(text.encode(errors="replace"))

@@ -1,0 +1,58 @@
+"""A Converse reply, from the wire or from boto3, as an answer."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from jargo.adapters.bedrock.blocks import read_blocks
+from jargo.errors import InputError, ProviderError
+from jargo.jsontext import Json
+from jargo.messages import ToolCall
+from jargo.reading import optional, read_object
+from jargo.reply import Answer, FinishReason, Usage
+
+_FINISH_REASONS: dict[str | None, FinishReason] = {
+    None: "incomplete",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "guardrail_intervened": "refusal",
+    "content_filtered": "refusal",
+    "malformed_model_output": "error",
+    "malformed_tool_use": "error",
+}
+
+
+def read_answer(reply: Json, issuer: str) -> Answer:
+    if "output" not in reply:
+        raise _why_no_output(reply)
+    message = read_object(reply["output"], "output").get("message") or {}
+    parts = read_blocks(message.get("content") or [], "assistant", issuer, "output.message.content")
+    reason = _FINISH_REASONS.get(reply.get("stopReason"), "stop")
+    for index, part in enumerate(parts):
+        if type(part) is ToolCall:
+            reason = "tool_calls" if reason == "stop" else reason
+            if part.native is not None:  # Replies say `type: "tool_use"`, which the request's model does not list.
+                parts[index] = replace(part, native=None)
+    return Answer(tuple(parts), reason, _read_usage(optional(reply, "usage", dict) or {}))
+
+
+def _read_usage(usage: Json) -> Usage:
+    """`inputTokens` leaves out what was read from the cache or written to it."""
+    fresh, output, cached, written = (
+        optional(usage, key, int) or 0
+        for key in ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+    )
+    return Usage(fresh + cached + written, output, cached, written)
+
+
+def _why_no_output(reply: Json) -> Exception:
+    """The wire's error is `{message}`, boto3's is under `Error`, and a wrong path gets a 200 with `Output.__type`."""
+    error: Any = reply.get("Error") or reply.get("Output") or reply
+    message = error.get("message") or error.get("Message") or error.get("Code") or error.get("__type")
+    if not message:
+        return InputError("is missing", "output")
+    metadata = reply.get("ResponseMetadata") or {}
+    return ProviderError(
+        str(message), status=metadata.get("HTTPStatusCode"), request_id=metadata.get("RequestId"), body=reply
+    )
