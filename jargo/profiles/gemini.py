@@ -16,6 +16,10 @@ BYPASS_SIGNATURE = "c2tpcF90aG91Z2h0X3NpZ25hdHVyZV92YWxpZGF0b3I="
 class GeminiProfile(Profile, frozen=True, kw_only=True):
     """`issuer` names the host: "gemini" or "vertex". Neither can read the other's signatures."""
 
+    model_collection: str = "models"
+    """What precedes a model's name in the path."""
+    foreign_caches: tuple[str, ...] = ()
+    """How the names of the other host's caches begin."""
     mixes_tools: bool = True
     """Hosted tools, functions and JSON output may share a request, and `toolCall` parts may be in its history."""
     flags_hosted_calls: bool = False
@@ -25,7 +29,7 @@ class GeminiProfile(Profile, frozen=True, kw_only=True):
     """`fileData` needs a `mimeType`."""
     several_candidates: bool = False
     foreign_fields: tuple[str, ...] = ()
-    """Paths in the body that only the other host takes. A list on the way stands for each of its items."""
+    """Paths in the body that only another host takes. A list on the way stands for each of its items."""
     refused_tuning: tuple[str, ...] = ()
     """The keys of `generationConfig` that the model refuses."""
 
@@ -68,6 +72,7 @@ _ONLY_ON_VERTEX = (
     "generationConfig.modelConfig",
     "generationConfig.imageConfig.imageOutputOptions",
 )
+_NOT_ON_LIVE = ("toolConfig", "serviceTier", "store", "cacheControl", "tools.codeExecution", "tools.urlContext")
 _PENALTIES = ("presencePenalty", "frequencyPenalty")
 _LOGPROBS = ("responseLogprobs", "logprobs")
 
@@ -189,6 +194,8 @@ def _profile(model: str, *, vertex: bool) -> GeminiProfile:
         reasons_by_default=version >= (2, 5) and not draws and "flash-lite" not in name,
         max_stops=5,
         output_schema=not draws or (modern and "nano-banana" not in name),
+        model_collection="publishers/google/models" if vertex else "models",
+        foreign_caches=("cachedContents/",) if vertex else ("projects/",),
         mixes_tools=modern,
         flags_hosted_calls=modern and not vertex,
         sends_call_ids=modern or not vertex,
@@ -228,7 +235,7 @@ def live_profile(model: str) -> LiveProfile:
         reasons_by_default=thinks_aloud,
         max_stops=0,
         output_schema=False,
-        foreign_fields=_ONLY_ON_VERTEX,
+        foreign_fields=_ONLY_ON_VERTEX + _NOT_ON_LIVE,
         refused_tuning=_PENALTIES + _LOGPROBS,
         history_flag=version >= (3, 0),
         function_history=version >= (3, 8),

@@ -1,0 +1,111 @@
+"""Rules between a request's fields. They run on the written body, because either side may have come from `extra`."""
+
+from jargo.adapters.gemini.fields import objects_at, remove
+from jargo.adapters.gemini.repair import leave_out_foreign
+from jargo.jsontext import Json, merge
+from jargo.profiles.gemini import GeminiProfile
+from jargo.repair.report import Report
+
+_HOSTED_FLAG = "includeServerSideToolInvocations"
+
+
+def settle_conflicts(body: Json, profile: GeminiProfile, report: Report, *, has_native: bool) -> None:
+    """`has_native` says that the caller wrote some of `body`: `extra`, or a hosted tool."""
+    if has_native:
+        _leave_out_foreign_fields(body, profile, report)
+        for config in objects_at(body, "generationConfig"):
+            _leave_out_refused_tuning(config, profile, report)
+            _keep_one_thinking_setting(config, profile, report)
+            _keep_one_output_schema(config, report)
+        _defer_to_cache(body, profile, report)
+        _mix_hosted_tools(body, profile, report)
+    if "tools" in body and "generationConfig" in body:
+        _refuse_json_with_tools(body, profile, report)
+
+
+def _leave_out_foreign_fields(body: Json, profile: GeminiProfile, report: Report) -> None:
+    for path in profile.foreign_fields:
+        leave_out_foreign(body, path, report)
+    _keep_tools(body, [tool for tool in objects_at(body, "tools") if tool])
+
+
+def _keep_tools(body: Json, tools: list[Json]) -> None:
+    if tools:
+        body["tools"] = tools
+    else:
+        body.pop("tools", None)
+
+
+def _leave_out_refused_tuning(config: Json, profile: GeminiProfile, report: Report) -> None:
+    several = not profile.several_candidates and config.get("candidateCount", 1) != 1
+    for key in (*profile.refused_tuning, "candidateCount") if several else profile.refused_tuning:
+        if remove(config, key):
+            report.change("sampling", f"{key} left out: this model refuses it", lossy=True)
+
+
+def _keep_one_thinking_setting(config: Json, profile: GeminiProfile, report: Report) -> None:
+    takes_levels = any(effort != "none" for effort in profile.efforts)
+    for thinking in objects_at(config, "thinkingConfig"):
+        if not takes_levels and remove(thinking, "thinkingLevel"):
+            report.change("thinking", "thinkingLevel left out: this model takes no level", lossy=True)
+        if "thinkingLevel" in thinking and remove(thinking, "thinkingBudget"):
+            report.change("thinking", "thinkingBudget left out: it cannot stand beside a level", lossy=True)
+    if not takes_levels and not profile.budget and remove(config, "thinkingConfig"):
+        report.change("thinking", "thinkingConfig left out: this model refuses it", lossy=True)
+
+
+def _keep_one_output_schema(config: Json, report: Report) -> None:
+    if "responseJsonSchema" in config and remove(config, "responseSchema"):
+        report.change("schema-both", "responseSchema left out: responseJsonSchema is set too", lossy=True)
+    has_schema = "responseJsonSchema" in config or "responseSchema" in config
+    if has_schema and config.get("responseMimeType") not in ("application/json", "text/x.enum"):
+        report.change("output-mime", "responseMimeType set to application/json, which a schema needs")
+        config["responseMimeType"] = "application/json"
+
+
+def _defer_to_cache(body: Json, profile: GeminiProfile, report: Report) -> None:
+    name = body.get("cachedContent")
+    if name is None:
+        return
+    if str(name).startswith(profile.foreign_caches):
+        report.refuse("cachedContent names a cache on Gemini's other host; send the cached turns themselves")
+    calling = _calling(body)
+    if _mode(body) in ("ANY", "NONE") or calling.get("allowedFunctionNames"):
+        report.refuse("a tool choice cannot be sent with cachedContent; put it in the cache")
+    for key in ("systemInstruction", "tools", "toolConfig"):
+        if remove(body, key):
+            report.change("cache-conflict", f"{key} left out: with cachedContent the cache's own applies", lossy=True)
+
+
+def _mix_hosted_tools(body: Json, profile: GeminiProfile, report: Report) -> None:
+    if not profile.mixes_tools and remove(body, f"toolConfig.{_HOSTED_FLAG}"):
+        report.change("hosted-mix", f"{_HOSTED_FLAG} left out: this model refuses it")
+    tools = list(objects_at(body, "tools"))
+    functions = [{key: tool[key]} for tool in tools for key in tool if key == "functionDeclarations"]
+    # computerUse runs on the caller's side, and goes with functions on every model that has it.
+    hosted = [key for tool in tools for key in tool if key not in ("functionDeclarations", "computerUse")]
+    if not (functions and hosted):
+        return
+    if not profile.mixes_tools:
+        report.unsupported(", ".join(hosted), "this model cannot use a hosted tool and functions in one request")
+        _keep_tools(body, functions)
+    elif profile.flags_hosted_calls:
+        merge(body, {"toolConfig": {_HOSTED_FLAG: True}})
+
+
+def _refuse_json_with_tools(body: Json, profile: GeminiProfile, report: Report) -> None:
+    configs = objects_at(body, "generationConfig")
+    if not any(config.get("responseMimeType") == "application/json" for config in configs):
+        return
+    if _mode(body) == "ANY":
+        report.refuse("JSON output cannot be asked for while a tool call is forced; drop one of the two")
+    if _mode(body) != "NONE" and not profile.mixes_tools:
+        report.refuse('this model cannot give JSON output while it has tools; use Gemini 3, or tool_choice="none"')
+
+
+def _calling(body: Json) -> Json:
+    return next(objects_at(body, "toolConfig", "functionCallingConfig"), {})
+
+
+def _mode(body: Json) -> str:
+    return str(_calling(body).get("mode", "AUTO")).upper()

@@ -1,0 +1,85 @@
+"""Everything in a request but its history: the prompt, the tools and the settings."""
+
+from msgspec import Raw
+
+from jargo.adapters.gemini.write import write_part
+from jargo.adapters.setup import Setup
+from jargo.jsontext import Json, merge
+from jargo.options import Settings
+from jargo.profiles.gemini import GeminiProfile
+from jargo.repair.report import Report
+from jargo.tools import ToolChoice, ToolSpec
+
+_MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
+
+
+def write_envelope(setup: Setup, profile: GeminiProfile, report: Report) -> Json:
+    body: Json = {}
+    tools, choice = setup.tools, setup.tool_choice
+    if choice and choice.mode == "auto" and choice.names and not profile.strict_tools:
+        report.change("tool-choice", "only the allowed tools are declared: this model cannot narrow an open choice")
+        tools, choice = tuple(tool for tool in tools if tool.hosted or tool.name in choice.names), ToolChoice("auto")
+    if prompt := [write_part(part) for message in setup.prompt for part in message.parts]:
+        body["systemInstruction"] = {"parts": prompt}
+    if tools:
+        body["tools"] = write_tools(tools, profile)
+    if calling := _write_calling(choice, strict=any(tool.strict for tool in tools)):
+        body["toolConfig"] = {"functionCallingConfig": calling}
+    if generation := _write_generation(setup.settings, report):
+        body["generationConfig"] = generation
+    return body
+
+
+def write_tools(tools: tuple[ToolSpec, ...], profile: GeminiProfile) -> list[Json]:
+    """One entry for all the functions, and one for each hosted tool."""
+    schema_key = "parameters" if profile.schema_dialect == "gemini-openapi" else "parametersJsonSchema"
+    declarations, hosted = [], []
+    for tool in tools:
+        if tool.hosted and tool.native:
+            hosted.append(tool.native.fields)
+            continue
+        declaration: Json = {"name": tool.name}
+        if tool.description is not None:
+            declaration["description"] = tool.description
+        declaration[schema_key] = Raw(tool.schema)
+        declarations.append(merge(declaration, tool.native.fields) if tool.native else declaration)
+    return [{"functionDeclarations": declarations}, *hosted] if declarations else hosted
+
+
+def _write_calling(choice: ToolChoice | None, *, strict: bool) -> Json | None:
+    if choice is None:
+        return {"mode": "VALIDATED"} if strict else None
+    # VALIDATED is AUTO with the schemas enforced, for every tool at once. AUTO itself takes no names.
+    mode = "VALIDATED" if choice.mode == "auto" and (strict or choice.names) else _MODES[choice.mode]
+    named = choice.names and choice.mode != "none"
+    return {"mode": mode, "allowedFunctionNames": list(choice.names)} if named else {"mode": mode}
+
+
+def _write_generation(settings: Settings, report: Report) -> Json:
+    given = {
+        "maxOutputTokens": settings.max_tokens,
+        "temperature": settings.temperature,
+        "topP": settings.top_p,
+        "stopSequences": list(settings.stop) if settings.stop else None,
+        "seed": _fit_seed(settings.seed, report),
+        "thinkingConfig": _write_thinking(settings.reasoning),
+    }
+    config: Json = {key: value for key, value in given.items() if value is not None}
+    if settings.output_schema:
+        config |= {"responseMimeType": "application/json", "responseJsonSchema": Raw(settings.output_schema.schema)}
+    return config
+
+
+def _fit_seed(seed: int | None, report: Report) -> int | None:
+    if seed is None or -(2**31) <= seed < 2**31:
+        return seed
+    report.change("sampling", "seed cut to the 32 bits that Gemini takes")
+    return seed % 2**31
+
+
+def _write_thinking(reasoning: str | int | None) -> Json | None:
+    if reasoning is None:
+        return None
+    if isinstance(reasoning, int):
+        return {"thinkingBudget": reasoning}
+    return {"thinkingBudget": 0} if reasoning == "none" else {"thinkingLevel": reasoning.upper()}

@@ -1,0 +1,48 @@
+"""Live's server messages for one turn, respelt as a generateContent stream."""
+
+from jargo.adapters.gemini.fields import SOURCE_FIELDS, camel
+from jargo.adapters.gemini.stream import ContentAssembler
+from jargo.jsontext import Json
+from jargo.reply import Delta
+
+_ORDINARY_ENDS = (None, "TURN_COMPLETE_REASON_UNSPECIFIED", "NEED_MORE_INPUT")
+_FAILURES = ("MALFORMED_FUNCTION_CALL", "MAX_REGENERATION_REACHED")
+
+
+class LiveAssembler(ContentAssembler):
+    """Speech is read as its transcript. The audio is for playing as it arrives, and is not kept."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._interrupted = False
+
+    def feed(self, event: Json) -> list[Delta]:
+        message = camel(event)
+        content = camel(message.get("serverContent", {}))
+        calls = camel(message.get("toolCall", {})).get("functionCalls", [])
+        parts = [part for part in content.get("modelTurn", {}).get("parts") or () if not _is_speech(part)]
+        if spoken := content.get("outputTranscription", {}).get("text"):
+            parts.append({"text": spoken})
+        parts += [{"functionCall": call} for call in calls]
+        self._interrupted |= bool(content.get("interrupted"))
+        candidate = {key: content[key] for key in SOURCE_FIELDS if key in content}
+        # The model waits for a blocking call's result before it completes its turn.
+        ending = "STOP" if calls else self._ending(content)
+        chunk: Json = {"candidates": [candidate | {"content": {"parts": parts}, "finishReason": ending}]}
+        if "usageMetadata" in message:
+            counts = camel(message["usageMetadata"])
+            chunk["usageMetadata"] = counts | {"candidatesTokenCount": counts.get("responseTokenCount")}
+        return super().feed(chunk | {"error": message.get("error")})
+
+    def _ending(self, content: Json) -> str | None:
+        if not content.get("turnComplete"):
+            return None
+        reason = content.get("turnCompleteReason")
+        if reason in _ORDINARY_ENDS:
+            return "INTERRUPTED" if self._interrupted else "STOP"
+        return reason if reason in _FAILURES else "SAFETY"
+
+
+def _is_speech(part: Json) -> bool:
+    media = camel(camel(part).get("inlineData", {}))
+    return str(media.get("mimeType")).startswith("audio/")

@@ -1,0 +1,85 @@
+"""The repairs to a message that Gemini alone needs."""
+
+import re
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from jargo.adapters.gemini.fields import remove
+from jargo.adapters.gemini.write import is_object_result, result_text
+from jargo.jsontext import Json, parse_object
+from jargo.messages import Media, Message, Native, NativePart, Part, ToolResult
+from jargo.profiles.gemini import GeminiProfile
+from jargo.repair.report import Report
+
+AnyPart = TypeVar("AnyPart", bound=Part)
+
+_BASE64 = re.compile(r"[\w+/-]*={0,2}", re.ASCII)
+_IN_PARTS = "contents.parts."
+_USUAL_TYPES = {"image": "image/jpeg", "audio": "audio/mpeg", "video": "video/mp4", "document": "application/pdf"}
+# What may stand beside a part's data.
+_ANNOTATIONS = frozenset({"thought", "videoMetadata", "partMetadata"})
+
+
+def repair_message(message: Message, profile: GeminiProfile, report: Report) -> Message:
+    parts = tuple(_repair_part(part, profile, report) for part in message.parts if _is_sent(part, profile, report))
+    return message if parts == message.parts else replace(message, parts=parts)
+
+
+def _is_sent(part: Part, profile: GeminiProfile, report: Report) -> bool:
+    if type(part) is not NativePart or part.native is None:
+        return True
+    fields = part.native.fields
+    if fields.keys() <= _ANNOTATIONS:
+        report.change("part-data", "a part with no data left out")
+        return False
+    if not profile.mixes_tools and fields.keys() & {"toolCall", "toolResponse"}:
+        report.change("hosted-mix", "a hosted tool's step left out: this model takes none in its history", lossy=True)
+        return False
+    return True
+
+
+def _repair_part(part: AnyPart, profile: GeminiProfile, report: Report) -> AnyPart:
+    edits: dict[str, Any] = {}
+    if part.signature is not None and not _BASE64.fullmatch(part.signature):
+        report.change("bad-base64", "a signature that is not base64 left out", lossy=True)
+        edits["signature"] = profile.call_signature if part.kind == "tool_call" else None
+    if part.native is not None:
+        edits["native"] = _repair_native(part, part.native, profile, report)
+    if profile.typed_urls and isinstance(part, Media) and part.media_type is None:
+        edits["media_type"] = guess = _USUAL_TYPES[part.kind]
+        report.change("media-type", f"a URL of unknown type labelled {guess}: this host needs a type")
+    if isinstance(part, ToolResult):
+        edits["content"] = tuple(_repair_part(item, profile, report) for item in part.content)
+    return replace(part, **edits) if edits else part
+
+
+def _repair_native(part: Part, native: Native, profile: GeminiProfile, report: Report) -> Native:
+    fields, reported = native.fields, len(report.changes)
+    for path in profile.foreign_fields:
+        if path.startswith(_IN_PARTS):
+            leave_out_foreign(fields, path.removeprefix(_IN_PARTS), report)
+    if type(part) is ToolResult and is_object_result(fields) and (fault := _fault_as_object(result_text(part))):
+        report.change(*fault)
+        del fields["functionResponse"]["response"]
+    return native if len(report.changes) == reported else Native.of(native.provider, fields)
+
+
+def leave_out_foreign(fields: Json, path: str, report: Report) -> None:
+    if remove(fields, path):
+        report.change("other-host", f"{path} left out: this host does not take it", lossy=True)
+
+
+def _fault_as_object(text: str) -> tuple[str, str] | None:
+    response = parse_object(text)
+    if response is None:
+        return "response-object", "a tool's response sent as text: it is not a JSON object"
+    if "$ref" in text and _has_reference(response):
+        return "response-ref", "a tool's response sent as JSON text: Gemini reads a $ref key as an attachment's name"
+    return None
+
+
+def _has_reference(value: Any) -> bool:
+    if type(value) is dict:
+        return "$ref" in value or any(map(_has_reference, value.values()))
+    return type(value) is list and any(map(_has_reference, value))

@@ -1,0 +1,75 @@
+"""Repaired messages as Gemini's `contents`."""
+
+from typing import Any
+
+from jargo.adapters.gemini.fields import SOURCE_FIELDS
+from jargo.jsontext import Json, decode, merge
+from jargo.messages import Media, Message, Part, Reasoning, Text, ToolCall, ToolResult
+
+
+def write_contents(messages: list[Message], *, call_ids: bool) -> list[Json]:
+    contents = []
+    for message in messages:
+        parts = []
+        for part in message.parts:
+            if type(part) is Text and part.signature is None and part.native is None:
+                parts.append({"text": part.text})
+            else:
+                parts.append(write_part(part, call_ids=call_ids))
+        content = {"role": "model" if message.role == "assistant" else "user", "parts": parts}
+        if message.native is not None:
+            content |= {key: value for key, value in message.native.fields.items() if key not in SOURCE_FIELDS}
+        contents.append(content)
+    return contents
+
+
+def write_part(part: Part, *, call_ids: bool = True) -> Json:
+    native = None if part.native is None else part.native.fields
+    written: Json
+    if type(part) is Text:
+        written = {"text": part.text}
+    elif type(part) is ToolCall:
+        call = {"name": part.name, "args": decode(part.raw_arguments)}
+        written = {"functionCall": {"id": part.id, **call} if call_ids and part.id else call}
+    elif type(part) is ToolResult:
+        response = _write_result(part, as_object=is_object_result(native))
+        written = {"functionResponse": {"id": part.call_id, **response} if call_ids and part.call_id else response}
+    elif type(part) is Reasoning:
+        written = {"text": part.text, "thought": True}
+    else:
+        written = _write_media(part) if isinstance(part, Media) else {}
+    if part.signature is not None:
+        written["thoughtSignature"] = part.signature
+    return merge(written, native) if native else written
+
+
+def is_object_result(native: Json | None) -> bool:
+    """Whether a result's text is the JSON of its whole `response`. The reader says so with an empty `response`."""
+    return native is not None and native.get("functionResponse", {}).get("response") is not None
+
+
+def result_text(result: ToolResult) -> str:
+    return "\n".join([part.text for part in result.content if type(part) is Text])
+
+
+def _write_result(result: ToolResult, *, as_object: bool) -> Json:
+    content = result.content
+    only_text = content[0] if len(content) == 1 and type(content[0]) is Text else None
+    text = only_text.text if only_text else result_text(result)
+    # Text is never parsed: a `$ref` key anywhere in `response` would be read as the name of an attachment.
+    response: Any = {"error" if result.is_error else "output": text}
+    if as_object:
+        response = decode(text)
+    elif not only_text and not text and not result.is_error:
+        response = {}
+    written: Json = {"name": result.name, "response": response}
+    if not only_text and (attachments := [write_part(part) for part in content if type(part) is not Text]):
+        written["parts"] = attachments
+    return written
+
+
+def _write_media(media: Media) -> Json:
+    if media.data is not None:
+        return {"inlineData": {"mimeType": media.media_type, "data": media.data}}
+    typed = {"mimeType": media.media_type} if media.media_type else {}
+    return {"fileData": {**typed, "fileUri": media.url}}
