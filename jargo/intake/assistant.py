@@ -9,28 +9,44 @@ from jargo.messages import Native, Part, Reasoning, Text, ToolCall
 from jargo.reading import optional, read_cache_mark, read_each, read_object, required, unknown_fields
 
 ASSISTANT_KEYS = frozenset(
-    {"reasoning_content", "reasoning", "thinking_blocks", "refusal", "audio", "images", "annotations", "prefix"}
+    {"reasoning_content", "reasoning", "reasoning_details", "thinking_blocks"}
+    | {"refusal", "audio", "images", "annotations", "prefix"}
 )
-_CALL_KEYS = frozenset({"id", "type", "function", "index", "cache_control", "extra_content"})
+_CALL_KEYS = frozenset({"id", "type", "function", "custom", "index", "cache_control"})
+# Servers written in Go fill an absent call with empty strings.
+_NO_CALL = {"name": "", "arguments": ""}
+_FUNCTION_KEYS = frozenset({"name", "arguments", "args", "input"})
 
 
 def read_assistant_parts(given: Json, content: list[Part], provider: str | None) -> list[Part]:
     """All of the message's parts, in the order that the model wrote them."""
     parts = content
     if not ASSISTANT_KEYS.isdisjoint(given):
-        parts = [*_read_reasoning(given), *content, *_read_other_output(given, provider)]
+        parts = [*_read_reasoning(given, provider), *content, *_read_other_output(given, provider)]
     if given.get("tool_calls"):
         parts += read_each(given["tool_calls"], lambda call: _read_call(call, provider), "tool_calls")
-    elif given.get("function_call"):
+    elif given.get("function_call") and given["function_call"] != _NO_CALL:
         parts.append(_read_call({"function": read_object(given["function_call"], "function_call")}, None))
     return parts
 
 
-def _read_reasoning(given: Json) -> list[Part]:
+def _read_reasoning(given: Json, provider: str | None) -> list[Part]:
     if given.get("thinking_blocks"):  # LiteLLM keeps Claude's signed blocks here, and their text again below.
         return read_content(given["thinking_blocks"], None)
+    if given.get("reasoning_details"):  # So does OpenRouter, for every model.
+        issuer = provider or "openrouter"
+        return read_each(given["reasoning_details"], lambda entry: _read_detail(entry, issuer), "reasoning_details")
     text = given.get("reasoning_content") or given.get("reasoning")
     return [Reasoning(text)] if text and isinstance(text, str) else []
+
+
+def _read_detail(given: Any, issuer: str) -> Part:
+    detail = dict(read_object(given))
+    kind = required(detail, "type", str)
+    redacted = kind == "reasoning.encrypted"
+    keys = ("summary" if kind == "reasoning.summary" else "text", "data" if redacted else "signature")
+    text, signature = (optional(detail, key, str) and detail.pop(key) for key in keys)
+    return Reasoning(text or "", redacted, issuer=issuer, signature=signature or None, native=Native.of(issuer, detail))
 
 
 def _read_other_output(given: Json, provider: str | None) -> list[Part]:
@@ -42,9 +58,9 @@ def _read_other_output(given: Json, provider: str | None) -> list[Part]:
 def _read_call(given: Any, provider: str | None) -> ToolCall:
     call = given if type(given) is dict else read_object(given)
     function, call_id = call.get("function"), call.get("id")
-    if len(call) == 3 and type(function) is dict and type(call_id) is str and "type" in call:
+    if len(call) == 3 and type(function) is dict and type(call_id) is str and ("type" in call or "index" in call):
         name, arguments = function.get("name"), function.get("arguments")
-        if type(name) is str and type(arguments) is str:
+        if type(name) is str and type(arguments) is str and len(function) == 2:
             return ToolCall(call_id, name, arguments)
     if not isinstance(call_id, str | int | None):
         raise InputError(f"must be text, not {type(call_id).__name__}", "id")
@@ -61,10 +77,12 @@ def _read_unusual_call(call: Json, call_id: str, provider: str | None) -> ToolCa
         text = "{}" if arguments is None else arguments if isinstance(arguments, str) else snapshot(arguments)
     except InputError as error:
         raise error.within(holder or "function") from None
-    unknown = unknown_fields(call, _CALL_KEYS | {"custom"}) if provider else {}
+    unknown = unknown_fields(call, _CALL_KEYS | _FUNCTION_KEYS) if provider else {}
+    if provider and holder and (inner := unknown_fields(function, _FUNCTION_KEYS)):
+        unknown[holder] = inner
     if holder == "custom":
         unknown["type"] = "custom"
-    signature = _gemini_signature(call)
+    signature = None if provider else _gemini_signature(call)  # A provider gets it back among the unknown fields.
     return ToolCall(
         call_id,
         name,

@@ -26,6 +26,7 @@ from jargo.messages import (
 from jargo.reading import not_one_of, optional, read_cache_mark, read_each, read_object, required, unknown_fields
 
 _MARK_KEYS = ("cache_control", "prompt_cache_breakpoint")
+_INNER_KEYS = frozenset({"url", "detail", "data", "format", "filename", "file_id", "file_data", "file_url"})
 _NATIVE_BLOCKS = ("tool_use", "tool_result", "function_call", "function_call_output")
 
 
@@ -79,7 +80,9 @@ def _read_part(given: Any, provider: str | None) -> Part:
     part = read(fields)
     if len(fields) <= 2 and not provider:
         return part
-    unknown = provider and unknown_fields(fields, {"type", *keys, *_MARK_KEYS})
+    unknown = unknown_fields(fields, {"type", *keys, *_MARK_KEYS}) if provider else {}
+    if provider and type(fields.get(kind)) is dict and (inner := unknown_fields(fields[kind], _INNER_KEYS)):
+        unknown[kind] = inner
     return replace(
         part,
         cache=read_cache_mark(fields.get(_MARK_KEYS[1]) or fields.get(_MARK_KEYS[0])),

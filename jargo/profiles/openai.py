@@ -94,6 +94,7 @@ _CHAT = ChatProfile(
     document=MediaRule(PDF, schemes=(), file_ids=True),
     body_keys=CHAT_KEYS,
     limit_key="max_completion_tokens",
+    image_details=("auto", "low", "high", "original"),
     text_parts=True,
     needs_json_word=True,
 )

@@ -1,0 +1,1 @@
+"""Chat Completions: OpenAI's own, and every server that copies it."""

@@ -1,0 +1,51 @@
+"""The adapter for Mistral: Chat Completions, with the differences below and those in its profile."""
+
+from msgspec.structs import replace
+
+from jargo.adapters.chat.adapter import ChatAdapter
+from jargo.adapters.mistral.write import MistralWriter
+from jargo.adapters.setup import Setup
+from jargo.findings import Problem
+from jargo.jsontext import Json
+from jargo.messages import Message, Native
+from jargo.options import Settings
+from jargo.profiles.mistral import MISTRAL
+from jargo.repair.report import Report
+from jargo.repair.tools import Toolbox
+
+
+class MistralAdapter(ChatAdapter):
+    service = MISTRAL
+    writer = MistralWriter
+
+    def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
+        fitted = super().fit_settings(settings, toolbox, report)
+        if fitted.temperature == 0 and fitted.top_p not in (None, 1):
+            report.change(
+                "field-refused", "'top_p' left out: it is refused with a temperature of 0, which overrides it"
+            )
+            return replace(fitted, top_p=None)
+        return fitted
+
+    def as_prefill(self, message: Message, report: Report) -> Message:
+        return replace(message, native=Native.of(self.id, {"prefix": True}))
+
+    def write_envelope(self, setup: Setup, report: Report) -> Json:
+        if setup.tool_choice and setup.tool_choice.mode == "none":
+            report.change("tools-withheld", "tools left out: replies come back garbled when none may be called")
+            setup = replace(
+                setup, tools=(), tool_choice=None, settings=replace(setup.settings, parallel_tool_calls=None)
+            )
+        body = super().write_envelope(setup, report)
+        if body.get("tool_choice") == "required":
+            body["tool_choice"] = "any"  # Mistral's own word, and the only one that older deployments know.
+        return body
+
+    def write_kwargs(self, body: Json, setup: Setup) -> Json:
+        """Mistral's SDK has a keyword for every key of its API, and no `extra_body`."""
+        return body
+
+    def find_problems(self, body: Json) -> list[Problem]:
+        from jargo.adapters.mistral.check import find_problems
+
+        return find_problems(body, self.profile)

@@ -1,0 +1,29 @@
+"""The parts that Mistral spells in its own way."""
+
+from jargo.adapters.chat.write import Writer
+from jargo.jsontext import Json
+from jargo.messages import Audio, Document, Part, Reasoning
+
+
+class MistralWriter(Writer):
+    __slots__ = ()
+
+    def add_beside_content(self, item: Json, part: Part) -> bool:
+        return False
+
+    def reasoning(self, part: Reasoning) -> Json:
+        item: Json = {"type": "thinking", "thinking": [{"type": "text", "text": part.text}]}
+        if part.signature:
+            item["signature"] = part.signature
+        return item
+
+    def document(self, part: Document) -> Json:
+        if part.file_id:
+            return {"type": "file", "file_id": part.file_id}
+        item = {"type": "document_url", "document_url": part.url}
+        if part.filename:
+            item["document_name"] = part.filename
+        return item
+
+    def audio(self, part: Audio) -> Json:
+        return {"type": "input_audio", "input_audio": part.data or part.url}
