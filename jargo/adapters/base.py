@@ -138,7 +138,10 @@ class Adapter(FormatRules[P]):
             fields = read_json_object(body)
         except InputError as error:
             return [Problem("not-json", "", f"The body {error}.", "Send one JSON object.")]
-        return self.for_body(fields).find_problems(fields)
+        judge = self.for_body(fields)
+        if judge.model is None and judge._given_profile is None:
+            judge = judge._replace(profile=msgspec.structs.replace(judge.profile, assumed=True))
+        return judge.find_problems(fields)
 
     def for_body(self, body: Json) -> Self:
         """This adapter or, if it has no model, one for the model that a native body names."""

@@ -146,7 +146,7 @@ _FAMILIES: dict[str, dict[tuple[int, int], ClaudeProfile]] = {
 }
 
 # A deployment's name, or another maker's model. Generation 4.6 has every capability, and needs no prefill.
-_UNKNOWN = replace(_V4_6, max_output=None, efforts=_V4_7.efforts)
+_UNKNOWN = replace(_V4_6, assumed=True, max_output=None, efforts=_V4_7.efforts)
 
 _FAMILY = re.compile("|".join(_FAMILIES))
 # The number stands beside the family ("sonnet-4-5", "3.5-sonnet"). A date or Bedrock's "-v1:0" may follow it.

@@ -48,6 +48,8 @@ class Profile(Value, frozen=True, kw_only=True):
 
     issuer: str = ""
     """Whose signatures, reasoning and file ids the model can read."""
+    assumed: bool = False
+    """The model is not known, so these are the safest rules. `check` then reports only what any model would refuse."""
 
     # The system prompt and roles
     one_system_prompt: bool = False
