@@ -17,12 +17,14 @@ _BYTES_PER_BASE64_MB = 2**20 * 3 // 4
 _STRICT_LIMITS = (20, 24, 16)
 
 _COMMON_KEYS = frozenset(
-    "cache_control compaction container context_management diagnostics max_tokens messages metadata output_config "
-    "output_format service_tier stop_sequences system temperature thinking tool_choice tools top_k top_p".split()
+    {"max_tokens", "messages", "system", "tools", "tool_choice", "thinking", "output_config", "output_format"}
+    | {"temperature", "top_k", "top_p", "stop_sequences", "cache_control", "metadata", "service_tier"}
+    | {"compaction", "container", "context_management", "diagnostics"}
 )
-_DIRECT_KEYS = _COMMON_KEYS | frozenset(
-    "billing_policy fallback_credit_token fallbacks inference_geo mcp_servers model resumption "
-    "server_timeout_minutes speed stream thread".split()
+DIRECT_KEYS = (
+    _COMMON_KEYS
+    | {"model", "stream", "mcp_servers", "thread", "inference_geo", "speed", "billing_policy"}
+    | {"fallbacks", "fallback_credit_token", "resumption", "server_timeout_minutes"}
 )
 
 
@@ -42,12 +44,14 @@ class ClaudeProfile(Profile, frozen=True, kw_only=True):
     host: Literal["direct", "bedrock", "vertex"] = "direct"
     version: str = "2023-06-01"
     """The API version. Direct it is a header, and elsewhere the body's `anthropic_version`."""
-    body_keys: frozenset[str] = _DIRECT_KEYS
+    body_keys: frozenset[str] = DIRECT_KEYS
     top_level_cache: bool = True
     """The body may have a `cache_control` of its own."""
     absent_tools: tuple[str, ...] = ()
-    """The hosted tools that this host lacks, by how their `type` starts."""
+    """The hosted tools that this host lacks, by how the `type` of a tool, or of its result, starts."""
     max_body_bytes: int = 32 * 2**20
+    sdk_unstreamed_tokens: int = 21_333
+    """The highest `max_tokens` that the official SDK sends with neither a stream nor a timeout."""
 
     def hosts_tool(self, tool_type: str) -> bool:
         return not tool_type.startswith(self.absent_tools)
@@ -114,8 +118,8 @@ _EARLY: dict[tuple[int, int], ClaudeProfile] = {(3, 0): _V3, (3, 5): _V3_5}
 _FAMILIES: dict[str, dict[tuple[int, int], ClaudeProfile]] = {
     "opus": {
         **_EARLY,
-        (4, 0): replace(_V4, max_output=32_000),
-        (4, 1): replace(_V4_5, max_output=32_000),
+        (4, 0): replace(_V4, max_output=32_000, sdk_unstreamed_tokens=8192),
+        (4, 1): replace(_V4_5, max_output=32_000, sdk_unstreamed_tokens=8192),
         (4, 5): replace(_V4_5, efforts=("none", "low", "medium", "high")),
         (4, 6): _V4_6,
         (4, 7): _V4_7,
@@ -189,7 +193,7 @@ def claude_on_bedrock_profile(model: str) -> ClaudeProfile:
         body_keys=_COMMON_KEYS | {"anthropic_version", "anthropic_beta", "user_profile_id"},
         top_level_cache=from_4_7,
         cache_ttls=own.cache_ttls if from_4_5 else ("5m",),
-        absent_tools=("web_", "code_execution", "advisor", "mcp_"),
+        absent_tools=("web_", "code_execution", "bash_code_execution", "text_editor_code_execution", "advisor", "mcp_"),
     )
 
 

@@ -1,0 +1,1 @@
+"""Anthropic's Messages format, on its own API, Bedrock and Vertex."""

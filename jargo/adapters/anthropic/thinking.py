@@ -1,0 +1,195 @@
+"""How thinking and the other settings constrain each other on Claude, in Messages and in Converse alike.
+
+Each rule also sees what the caller set through `extra`: at its top, or under Converse's `additionalModelRequestFields`.
+"""
+
+from typing import get_args
+
+from msgspec.structs import replace
+
+from jargo.jsontext import Json
+from jargo.messages import Message, Native, Text
+from jargo.options import Effort, Settings
+from jargo.profiles.anthropic import ClaudeProfile
+from jargo.repair.report import Report
+from jargo.repair.tools import Toolbox
+
+_LEAST_BUDGET = 1024
+_ROOM_FOR_ANSWER = 4096
+_LEAST_TOP_P_WHILE_THINKING = 0.95
+_EFFORTS: tuple[Effort, ...] = get_args(Effort)
+_OFF = ("disabled", "between_tools")
+_STAND_INS = {"enabled": "adaptive", "adaptive": "enabled", "disabled": "between_tools", "between_tools": "disabled"}
+
+
+def fit_claude_settings(settings: Settings, toolbox: Toolbox, profile: ClaudeProfile, report: Report) -> Settings:
+    """Claude's own rules, for settings that have been through the shared fit."""
+    if settings.stop and not all(stop.strip() for stop in settings.stop):
+        report.refuse("Claude takes no stop sequence that is only white space")
+    if settings.reasoning is None and not settings.extra:
+        return _fit_sampling(settings, {}, profile, report, thinks=False)
+    extra = settings.own_extra()
+    fields = _model_fields(extra)
+    settings = _fit_native_thinking(settings, fields, profile, report)
+    settings = _fit_budget(settings, fields, toolbox, profile, report)
+    kind = _thinking_type(settings, fields, profile)
+    _fit_native_effort(fields, kind, profile, report)
+    settings = _fit_sampling(settings, fields, profile, report, thinks=kind in ("enabled", "adaptive"))
+    return replace(settings, extra=(Native.of(settings.extra[0].provider, extra),)) if settings.extra else settings
+
+
+def thinking_fields(settings: Settings, profile: ClaudeProfile) -> Json:
+    """`thinking` and `output_config` for fitted settings. The caller's `extra` is to be laid over them."""
+    if settings.reasoning is None:
+        return {}
+    fields: Json = {}
+    if _own_type(_model_fields(settings.own_extra())) is None:
+        fields["thinking"] = _thinking(settings, profile)
+    if isinstance(settings.reasoning, str) and settings.reasoning != "none":
+        fields["output_config"] = {"effort": settings.reasoning}
+    return fields
+
+
+def takes_prefill(settings: Settings, profile: ClaudeProfile) -> bool:
+    """Claude continues its own turn only when it neither thinks nor is held to a schema."""
+    if not profile.prefill or settings.output_schema is not None:
+        return False
+    fields = _model_fields(settings.own_extra())
+    formatted = "format" in _object(fields, "output_config") or "output_format" in fields
+    return not formatted and _thinking_type(settings, fields, profile) in (None, *_OFF)
+
+
+def trim_prefill(message: Message, report: Report) -> Message:
+    """Claude refuses a prefill that ends in white space."""
+    parts = list(message.parts)
+    while parts and type(last := parts[-1]) is Text and (trimmed := last.text.rstrip()) != last.text:
+        parts[-1:] = [replace(last, text=trimmed)] if trimmed else []
+    if tuple(parts) == message.parts:
+        return message
+    report.change("trailing-space", "white space removed from the end of the prefill")
+    return replace(message, parts=tuple(parts))
+
+
+def _object(fields: Json, key: str) -> Json:
+    value = fields.get(key)
+    return value if type(value) is dict else {}
+
+
+def _model_fields(extra: Json) -> Json:
+    return _object(extra, "additionalModelRequestFields") or extra
+
+
+def _own_type(fields: Json) -> str | None:
+    kind = _object(fields, "thinking").get("type")
+    return kind if isinstance(kind, str) else None
+
+
+def _thinking_type(settings: Settings, fields: Json, profile: ClaudeProfile) -> str | None:
+    """The `thinking.type` that the request will have."""
+    if settings.reasoning is None or _own_type(fields) or fields.get("thinking", True) is None:
+        return _own_type(fields)
+    kind: str = _thinking(settings, profile)["type"]
+    return kind
+
+
+def _thinking(settings: Settings, profile: ClaudeProfile) -> Json:
+    if settings.reasoning == "none":
+        return {"type": "between_tools" if "between_tools" in profile.thinking_types else "disabled"}
+    if isinstance(settings.reasoning, int):
+        return {"type": "enabled", "budget_tokens": settings.reasoning}
+    if "adaptive" in profile.thinking_types:
+        return {"type": "adaptive"}
+    # A model with efforts but no adaptive thinking still needs a ceiling. The effort steers it below that.
+    return {"type": "enabled", "budget_tokens": _widest_budget(settings)}
+
+
+def _widest_budget(settings: Settings) -> int:
+    limit = settings.max_tokens or 0
+    return max(_LEAST_BUDGET, limit - min(_ROOM_FOR_ANSWER, limit // 2))
+
+
+def _fit_native_thinking(settings: Settings, fields: Json, profile: ClaudeProfile, report: Report) -> Settings:
+    """Give the caller's own `thinking` a type that the model has. A budget moves to `reasoning`, to be fitted there."""
+    kind, thinking = _own_type(fields), _object(fields, "thinking")
+    if kind in _STAND_INS and kind not in profile.thinking_types:
+        stand_in = _STAND_INS[kind] if _STAND_INS[kind] in profile.thinking_types else None
+        outcome = f"sent as {stand_in!r}" if stand_in else "left out"
+        report.change("thinking-mode", f"thinking of type {kind!r} {outcome}: the model does not have it")
+        if stand_in is None:
+            del fields["thinking"]
+            return settings
+        thinking.pop("budget_tokens", None)
+        kind = thinking["type"] = stand_in
+    if kind != "enabled":
+        return settings
+    del thinking["type"]
+    budget = thinking.pop("budget_tokens", settings.reasoning)
+    return replace(settings, reasoning=budget if type(budget) is int else _widest_budget(settings))
+
+
+def _fit_budget(settings: Settings, fields: Json, toolbox: Toolbox, profile: ClaudeProfile, report: Report) -> Settings:
+    kind = _thinking_type(settings, fields, profile)
+    if kind != "enabled":
+        if kind is None and _object(fields, "thinking") and "adaptive" in profile.thinking_types:
+            fields["thinking"]["type"] = "adaptive"  # Such as a lone `display`, which needs a type beside it.
+        return settings
+    limit = settings.max_tokens
+    if toolbox.forced or (limit is not None and limit <= _LEAST_BUDGET):
+        cause = "a forced tool excludes it" if toolbox.forced else f"it needs max_tokens above {_LEAST_BUDGET}"
+        report.change("thinking-off", f"thinking left out: {cause}")
+        fields.pop("thinking", None)
+        return replace(settings, reasoning=None)
+    asked = settings.reasoning
+    if not isinstance(asked, int) or (asked >= _LEAST_BUDGET and (limit is None or asked < limit)):
+        return settings
+    budget = _LEAST_BUDGET if asked < _LEAST_BUDGET else _widest_budget(settings)
+    report.change("thinking-budget", f"budget of {asked} sent as {budget}: it must be from 1024 to below max_tokens")
+    return replace(settings, reasoning=budget)
+
+
+def _fit_native_effort(fields: Json, kind: str | None, profile: ClaudeProfile, report: Report) -> None:
+    config = _object(fields, "output_config")
+    asked = config.get("effort")
+    if asked not in _EFFORTS:
+        return
+    ceiling = min(asked, (kind in _OFF and profile.top_effort_unthinking) or asked, key=_EFFORTS.index)
+    levels = [level for level in profile.efforts if level != "none"]
+    below = [level for level in levels if _EFFORTS.index(level) <= _EFFORTS.index(ceiling)]
+    if not levels:
+        report.change("effort", f"effort {asked!r} left out: the model has no levels")
+        del config["effort"]
+        if not config:
+            del fields["output_config"]
+    elif (nearest := below[-1] if below else levels[0]) != asked:
+        report.change("effort", f"effort {asked!r} sent as {nearest!r}, the nearest that the model takes")
+        config["effort"] = nearest
+
+
+def _fit_sampling(
+    settings: Settings, fields: Json, profile: ClaudeProfile, report: Report, *, thinks: bool
+) -> Settings:
+    asked = {"temperature": settings.temperature, "top_p": settings.top_p, "top_k": None}
+    kept: list[str] = []
+    for key, own in asked.items():
+        if (value := fields.get(key, own)) is None:
+            continue
+        if profile.sampling == "never":
+            cause = "the model does not take it"
+        elif thinks and not _suits_thinking(key, value):
+            cause = "the model does not take it while thinking"
+        elif key == "top_p" and kept and not profile.temperature_with_top_p:
+            cause = "the model does not take it beside temperature"
+        else:
+            kept.append(key)
+            continue
+        report.change("sampling", f"{key} left out: {cause}")
+        fields.pop(key, None)
+        if own is not None:
+            settings = replace(settings, **{key: None})
+    return settings
+
+
+def _suits_thinking(key: str, value: object) -> bool:
+    if key == "top_p":
+        return isinstance(value, int | float) and value >= _LEAST_TOP_P_WHILE_THINKING
+    return key == "temperature" and value == 1
