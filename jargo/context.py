@@ -42,6 +42,13 @@ class LLMContext:
         self.set_tools(tools)
         self.set_tool_choice(tool_choice)
 
+    @classmethod
+    def trusted(cls, messages: Iterable[AnyMessage], tools: Any = (), tool_choice: Any = None) -> Self:
+        """A context from messages that one of jargo's readers has just built, and that need no second check."""
+        context = cls((), tools, tool_choice)
+        context.history.messages += messages
+        return context
+
     @property
     def messages(self) -> tuple[AnyMessage, ...]:
         return tuple(self.history.messages)

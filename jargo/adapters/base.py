@@ -21,7 +21,7 @@ from jargo.repair.rules import FormatRules, P
 from jargo.repair.tools import fit_tools
 from jargo.reply import Answer
 from jargo.request import Request
-from jargo.tools import Tool, ToolsSchema, ToolSpec, read_tool
+from jargo.tools import Tool, ToolSpec, ToolsSchema, read_tool
 
 ProfileSource = Profile | str | Mapping[str, Any] | None
 """A whole profile, the name of a model whose rules apply, or fields that replace those of the model's own."""

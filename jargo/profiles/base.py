@@ -75,6 +75,8 @@ class Profile(Value, frozen=True, kw_only=True):
     """The kinds of part that may share a message with tool results."""
     prefill: bool = True
     """A history may end on the assistant."""
+    resumes_paused_turns: bool = False
+    """It goes on with a turn that it paused, even if it takes no prefill."""
     blank_text: bool = True
     """It takes empty text, and messages that are only white space."""
 

@@ -5,7 +5,7 @@ from typing import NoReturn
 from jargo.errors import ConversionError
 from jargo.findings import Change
 from jargo.jsontext import well_formed
-from jargo.messages import Text
+from jargo.messages import Native, Text
 
 
 class Report:
@@ -42,3 +42,10 @@ class Report:
             return text
         self.change("lone-surrogate", "half of a surrogate pair replaced by U+FFFD", lossy=True)
         return mended
+
+    def own(self, native: Native, provider: str) -> Native | None:
+        """Native fields, if they are `provider`'s."""
+        if native.provider == provider:
+            return Native(provider, self.encodable(native.json))
+        self.change("foreign-fields", f"fields for {native.provider} left out")
+        return None

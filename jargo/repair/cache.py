@@ -1,0 +1,179 @@
+"""Where cache markers go: the caller's own, and ours in each section where the caller has none."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
+
+from msgspec.structs import replace
+
+from jargo.messages import CacheMark, Message, Part, Value
+from jargo.options import Settings
+from jargo.profiles import Profile
+from jargo.repair.report import Report
+from jargo.repair.rules import FormatRules
+from jargo.tools import ToolSpec
+
+Section = Literal["tools", "system", "turns"]
+_MINUTES = {"5m": 5, "30m": 30, "1h": 60, "12h": 720}
+
+
+class Slot(Value, frozen=True):
+    """A marker, and the tool, or the message and part, that it goes on."""
+
+    section: Section
+    position: int
+    part: int
+    ttl: str | None
+    ours: bool = False
+
+    def moved(self, by: int) -> Self:
+        return replace(self, position=self.position + by)
+
+
+def lift_marks(
+    message: Message, section: Section, position: int, rules: FormatRules[Any], report: Report
+) -> tuple[Message, list[Slot]]:
+    """The message without its markers, and a slot for each at the nearest part that can take it."""
+    if not any(part.cache for part in message.parts):
+        return message, []
+    slots: dict[int, Slot] = {}
+    bare = replace(message, parts=tuple(replace(part, cache=None) for part in message.parts))
+    for index, part in enumerate(message.parts):
+        if part.cache:
+            place = _markable(bare.role, bare.parts[: index + 1], rules)
+            if place != index:
+                outcome = "left out" if place is None else "moved to the block before"
+                report.change("cache-marker", f"a cache marker {outcome}: it cannot stand on this {part.kind}")
+            if place is not None:
+                slots[place] = Slot(section, position, place, fit_ttl(part.cache.ttl, rules.profile, report))
+    return Message(bare.role, bare.parts, bare.name, bare.native, paused=bare.paused), list(slots.values())
+
+
+def fit_ttl(ttl: str | None, profile: Profile, report: Report) -> str | None:
+    """The longest lifetime that the model has, up to the one asked for."""
+    if ttl is None or ttl in profile.cache_ttls:
+        return ttl
+    within = [known for known in profile.cache_ttls if _MINUTES[known] <= _MINUTES.get(ttl, 0)]
+    nearest = within[-1] if within else None
+    report.change("cache-ttl", f"the cache lifetime {ttl!a} is sent as {nearest or 'the default'}")
+    return nearest
+
+
+def _markable(section: str, items: Sequence[Part | ToolSpec], rules: FormatRules[Any]) -> int | None:
+    """The index of the last item that can take a marker."""
+    for index in range(len(items) - 1, -1, -1):
+        if rules.takes_mark(section, items[index]):
+            return index
+    return None
+
+
+def with_marks(message: Message, slots: list[Slot]) -> Message:
+    parts = list(message.parts)
+    for slot in slots:
+        parts[slot.part] = replace(parts[slot.part], cache=CacheMark(slot.ttl))
+    return Message(message.role, tuple(parts), message.name, message.native)
+
+
+class Marker:
+    """Chooses the markers of every request that has these tools, this prompt and these settings."""
+
+    def __init__(
+        self,
+        tools: tuple[ToolSpec, ...],
+        prompt: tuple[Message, ...],
+        settings: Settings,
+        rules: FormatRules[Any],
+        report: Report,
+    ) -> None:
+        self.rules = rules
+        self.limit = rules.mark_limit(settings)
+        self.auto = rules.profile.auto_marks if settings.enable_prompt_caching else ()
+        self.ttl = fit_ttl(settings.cache_ttl, rules.profile, report) if self.auto else None
+        self.slots: list[Slot] = []
+        self.tools = self._lift_from_tools(tools, report) if any(tool.cache for tool in tools) else tools
+        on_tools = len(self.slots)
+        lifted = [lift_marks(message, "system", index, rules, report) for index, message in enumerate(prompt)]
+        self.prompt = tuple(message for message, _ in lifted)
+        self.slots += [slot for _, slots in lifted for slot in slots]
+        if prompt and "system" in self.auto and len(self.slots) == on_tools:
+            self._mark_last("system", len(prompt) - 1, prompt[-1].role, self.prompt[-1].parts)
+        elif not prompt and "tools" in self.auto and not on_tools:
+            self._mark_last("tools", 0, "tools", self.tools)
+
+    def _lift_from_tools(self, tools: tuple[ToolSpec, ...], report: Report) -> tuple[ToolSpec, ...]:
+        bare = tuple(replace(tool, cache=None) for tool in tools)
+        slots: dict[int, Slot] = {}
+        for index, tool in enumerate(tools):
+            if tool.cache:
+                place = _markable("tools", bare[: index + 1], self.rules) if self.rules.profile.cache_marks else None
+                if place != index:
+                    report.change("cache-marker", f"the tool {tool.name!r} cannot carry its cache marker")
+                if place is not None:
+                    slots[place] = Slot("tools", 0, place, fit_ttl(tool.cache.ttl, self.rules.profile, report))
+        self.slots += slots.values()
+        return bare
+
+    def _mark_last(self, section: Section, position: int, role: str, items: Sequence[Part | ToolSpec]) -> None:
+        if (place := _markable(role, items, self.rules)) is not None:
+            self.slots.append(Slot(section, position, place, self.ttl, ours=True))
+
+    def choose(self, own: list[Slot], at: Callable[[int], Message], count: int, report: Report) -> list[Slot]:
+        """The markers to send, in the request's order. `own` are the caller's on the `count` messages `at` gives."""
+        slots = self.slots + (own or (self._on_last_user_turns(at, count) if "turns" in self.auto else []))
+        if len(slots) > self.limit:
+            slots = self._within_limit(slots, report)
+        return self._longest_first(slots, report) if any(slot.ttl for slot in slots) else slots
+
+    def head(self, slots: list[Slot]) -> tuple[tuple[ToolSpec, ...], tuple[Message, ...]]:
+        """The tools and the prompt with these markers on them."""
+        tools, prompt = list(self.tools), list(self.prompt)
+        for slot in slots:
+            if slot.section == "tools":
+                tools[slot.part] = replace(tools[slot.part], cache=CacheMark(slot.ttl))
+            else:
+                prompt[slot.position] = with_marks(prompt[slot.position], [slot])
+        return tuple(tools), tuple(prompt)
+
+    def _on_last_user_turns(self, at: Callable[[int], Message], count: int) -> list[Slot]:
+        """The older of the two is where the last request wrote its entry, however much this turn has added."""
+        slots: list[Slot] = []
+        turn_is_marked = False
+        for position in range(count - 1, -1, -1):
+            message = at(position)
+            if message.role == "assistant":
+                turn_is_marked = False
+            elif not turn_is_marked and message.role in ("user", "tool"):
+                place = _markable(message.role, message.parts, self.rules)
+                if place is not None:
+                    slots.insert(0, Slot("turns", position, place, self.ttl, True))
+                    turn_is_marked = True
+                    if len(slots) == 2:
+                        break
+        return slots
+
+    def _within_limit(self, slots: list[Slot], report: Report) -> list[Slot]:
+        tools, system, turns = (
+            [s for s in reversed(slots) if s.section == name] for name in ("tools", "system", "turns")
+        )
+        kept = set([*system[:1], *turns[:1], *system[1:], *turns[1:], *tools][: max(self.limit, 0)])
+        report.change("cache-limit", f"{len(slots) - len(kept)} of {len(slots)} cache markers left out, past the limit")
+        return [slot for slot in slots if slot in kept]
+
+    def _longest_first(self, slots: list[Slot], report: Report) -> list[Slot]:
+        """A marker may not outlive one before it. Ours give way to the caller's, and the caller's later ones shrink."""
+        default = self.rules.profile.cache_ttls[0]
+
+        def life(slot: Slot) -> int:
+            return _MINUTES[slot.ttl or default]
+
+        ordered: list[Slot] = []
+        for index, slot in enumerate(slots):
+            later = max((other for other in slots[index:] if other is slot or not other.ours), key=life)
+            fitted = replace(slot, ttl=later.ttl) if slot.ours and life(later) > life(slot) else slot
+            if ordered and life(fitted) > life(ordered[-1]):
+                fitted = replace(slot, ttl=ordered[-1].ttl)
+            if life(fitted) != life(slot):
+                report.change(
+                    "cache-ttl", f"a marker's lifetime is {fitted.ttl or default}: none may outlive an earlier one"
+                )
+            ordered.append(fitted)
+        return ordered

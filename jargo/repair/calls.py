@@ -1,0 +1,175 @@
+"""Pairs each tool call with one result, under ids and names that the model takes."""
+
+from collections import deque
+from copy import copy
+from typing import Self
+
+from msgspec.structs import replace
+
+from jargo.jsontext import parse_object
+from jargo.messages import Message, Part, Text, ToolCall, ToolResult
+from jargo.profiles import Profile
+from jargo.repair.arguments import as_object, reshaped
+from jargo.repair.marking import mark_result
+from jargo.repair.report import Report
+from jargo.repair.results import NO_RESULT, shape_result
+from jargo.repair.spelling import matcher, respell_id
+from jargo.repair.tools import wire_name
+from jargo.schema import ValueMap
+
+
+class Calls:
+    """The calls of the latest assistant message, and what must be remembered of earlier ones."""
+
+    def __init__(self, profile: Profile, mappings: dict[str, ValueMap], report: Report, *, may_run: bool) -> None:
+        self.profile, self.mappings, self.report, self.may_run = profile, mappings, report, may_run
+        self.id_fits = matcher(profile.call_ids)
+        self.used_ids: set[str] = set()
+        self.wire_names: dict[str, str] = {}
+        """Every name called so far, and what it is sent as."""
+        self.name_by_id: dict[str, str] = {}
+        self.running: dict[str, ToolCall] = {}
+        """Calls that the provider keeps open from turn to turn, by the context's id."""
+        self.held_by_provider = False
+        """The calls that the history's first results answer are in a stored response."""
+
+        self.asked_at: int | None = None
+        self.asked: list[ToolCall] = []
+        self.waiting: dict[str, deque[int]] = {}
+        """The positions in `asked` that have no result yet, by the context's id."""
+        self.results: list[tuple[int, ToolResult]] = []
+        self.following: list[Part] = []
+
+    def fork(self, report: Report) -> Self:
+        """A copy whose `close` leaves this one as it is."""
+        twin = copy(self)
+        twin.report, twin.results = report, [*self.results]
+        return twin
+
+    def open(self, message: Message) -> Message:
+        """Start waiting for the message's calls, and return it with them fitted."""
+        self.asked, self.asked_at, self.held_by_provider = [], self.report.index, False
+        if not self.profile.unique_call_ids:
+            self.used_ids = set()
+        parts, changed = list(message.parts), False
+        for position, part in enumerate(parts):
+            if type(part) is ToolCall:
+                parts[position] = fitted = self._fit(part)
+                changed |= fitted is not part
+                self.waiting.setdefault(part.id, deque()).append(len(self.asked))
+                self.asked.append(fitted)
+                self.name_by_id[part.id] = part.name
+        return (
+            Message("assistant", tuple(parts), message.name, message.native, paused=message.paused)
+            if changed
+            else message
+        )
+
+    def answer(self, result: ToolResult) -> tuple[Part, ...]:
+        """Pair a result with its call. Returns it as user parts if no call is waiting for it."""
+        key = result.call_id
+        if key and key in self.waiting:
+            position = self._take(key, 0)
+        elif (found := self._find_without_id(result)) is not None:
+            key, position = found[0], self._take(*found)
+        elif key in self.running:
+            self._keep(result, self.running.pop(key), len(self.asked))
+            return ()
+        elif self.held_by_provider and key and key.isascii() and key not in self.used_ids:
+            self.used_ids.add(key)
+            self._keep(result, ToolCall(key, wire_name(result.name or "tool", self.profile)), len(self.results))
+            return ()
+        else:
+            return self._as_text(result)
+        self._keep(result, self.asked[position], position)
+        return ()
+
+    def close(self) -> tuple[list[Part], list[Part]]:
+        """Stop waiting. Returns one result for each call, and the user parts that must follow them."""
+        profile, results = self.profile, self.results
+        if self.waiting:
+            index, self.report.index = self.report.index, self.asked_at
+            for position in sorted(position for queue in self.waiting.values() for position in queue):
+                call = self.asked[position]
+                self.report.change(
+                    "result-missing", f"the call to {call.name!r} has no result in its turn; one says so"
+                )
+                results.append((position, ToolResult(call.id, (Text(NO_RESULT),), call.name, profile.error_flag)))
+            self.report.index = index
+        if profile.named_results and (ordered := sorted(results, key=lambda entry: entry[0])) != results:
+            self.report.change("result-order", "results put in the order of their calls")
+            results = ordered
+        following = self.following
+        self.waiting, self.results, self.following = {}, [], []
+        return [result for _, result in results], following
+
+    def _fit(self, call: ToolCall) -> ToolCall:
+        profile, report = self.profile, self.report
+        call_id, raw = call.id, call.raw_arguments
+        if call_id in self.used_ids or not (call_id.isascii() and self.id_fits(call_id)):
+            call_id = self._new_id(call_id) if call_id or profile.needs_call_ids else ""
+        self.used_ids.add(call_id)
+        name = self.wire_names.get(call.name)
+        if name is None:
+            name = self.wire_names[call.name] = wire_name(call.name, profile)
+        if name != call.name:
+            report.change("tool-name", f"the call to {call.name!a} is sent as {name!r}")
+        if profile.json_arguments and parse_object(raw) is None:
+            raw = as_object(raw, report)
+        if name in self.mappings:
+            raw = reshaped(raw, self.mappings[name], report)
+        if profile.call_signature and not self.asked and not call.signature:
+            report.change("signature-missing", "an unsigned call carries the provider's stand-in signature")
+            call = replace(call, signature=profile.call_signature, issuer=profile.issuer)
+        if call_id is call.id and raw is call.raw_arguments and name == call.name:
+            return call
+        return replace(call, id=call_id, name=name, raw_arguments=raw)
+
+    def _new_id(self, given: str) -> str:
+        new = respell_id(given, self.profile.call_ids)
+        while new in self.used_ids or not given:
+            given = f"{given}:{self.asked_at}:{len(self.asked)}"
+            new = respell_id(given, self.profile.call_ids)
+        self.report.change(
+            "call-id", f"a call's id is missing, repeated or of a form the model refuses; {new!r} is sent"
+        )
+        return new
+
+    def _find_without_id(self, result: ToolResult) -> tuple[str, int] | None:
+        """Where the call or the result has no id, as in the legacy function role: the first call of that name."""
+        if result.call_id and ("" not in self.waiting or result.call_id in self.name_by_id):
+            return None
+        name = result.name and wire_name(result.name, self.profile)
+        for key in ("",) if result.call_id else self.waiting:
+            for place, position in enumerate(self.waiting[key]):
+                if not name or self.asked[position].name == name:
+                    return key, place
+        return None
+
+    def _take(self, key: str, place: int) -> int:
+        queue = self.waiting[key]
+        position = queue[place]
+        del queue[place]
+        if not queue:
+            del self.waiting[key]
+        return position
+
+    def _keep(self, result: ToolResult, call: ToolCall, position: int) -> None:
+        content = result.content
+        if result.is_error or result.running or len(content) != 1 or type(content[0]) is not Text or content[0].cache:
+            own_id = result.call_id
+            result, following = shape_result(result, call.name, self.profile, self.report, may_run=self.may_run)
+            self.following += following
+            if result.running:
+                self.running[own_id] = call
+        if result.call_id != call.id or result.name is not None or self.profile.named_results:
+            result = replace(result, call_id=call.id, name=call.name)
+        self.results.append((position, result))
+
+    def _as_text(self, result: ToolResult) -> tuple[Part, ...]:
+        name = self.name_by_id.get(result.call_id) if result.call_id else None
+        if name is None:
+            self.report.change("result-orphan", "a result with no call before it is sent as marked user text")
+        else:
+            self.report.change("result-late", "a late or repeated result is sent as marked user text")
+        return mark_result(result, name)

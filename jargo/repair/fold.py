@@ -1,0 +1,335 @@
+"""The repair of a history, as one forward fold.
+
+Messages go in one at a time, and repaired messages come out in `turns.out`. Nothing that has come out is touched
+again, except that the very last message may be merged with the next. That is why requests keep their prefix, and why
+a new turn costs only its own messages.
+
+Between two assistant messages, things may have to wait: user messages for the results that must precede them, and
+system messages for the place where the model takes them. The next assistant message ends all waiting. The end of the
+history ends it too, but in a fork, so that the fold itself can go on when more messages come.
+"""
+
+from copy import copy
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from jargo.jsontext import encode
+from jargo.messages import AnyMessage, LLMSpecificMessage, Media, Message, NativePart, Part, Reasoning, ToolResult
+from jargo.profiles import Profile
+from jargo.repair.binding import Prefix, Writer
+from jargo.repair.calls import Calls
+from jargo.repair.marking import wrap
+from jargo.repair.parts import PartFitter, is_plain_text
+from jargo.repair.passthrough import read_passthrough, write_with_passthrough
+from jargo.repair.prompt import compose_prompt
+from jargo.repair.report import Report
+from jargo.repair.rules import FormatRules
+from jargo.repair.turns import Turns
+from jargo.schema import ValueMap
+from jargo.tools import ToolSpec
+
+
+class Policy(Struct, frozen=True):
+    """All that the fold knows of the options and the tools. Saved work holds for as long as this is the same."""
+
+    instruction: str | None
+    guidance: tuple[str, ...]
+    developer_to_user: bool
+    drop_unsupported: bool
+    mappings: dict[str, ValueMap]
+    running_results: bool
+    held_by_provider: bool
+    bound_tools: tuple[ToolSpec, ...] | None
+    """The tools, if the model binds its reasoning to them."""
+
+    def prefix(self, prompt: tuple[Message, ...], write: Writer) -> Prefix:
+        tools = sorted(encode(replace(tool, cache=None)) for tool in self.bound_tools or ())
+        words = [encode(replace(part, cache=None)) for message in prompt for part in message.parts]
+        return Prefix([*tools, *words], write)
+
+
+class Fold:
+    def __init__(self, rules: FormatRules[Any], target: str, policy: Policy) -> None:
+        self.rules, self.policy = rules, policy
+        self.profile: Profile = rules.profile
+        self.report = report = Report(target, drop_unsupported=policy.drop_unsupported)
+        self.fitter = PartFitter(rules, report)
+        self.calls = Calls(self.profile, policy.mappings, report, may_run=policy.running_results)
+        self.calls.held_by_provider = policy.held_by_provider
+        self.turns = Turns(rules, report)
+        self.write: Writer = rules.write_messages
+        self.count = 0
+
+        self.leading: list[tuple[int | None, Message]] = []
+        self.prompt: tuple[Message, ...] | None = None
+        """None until a message has come that is not part of it."""
+        self.prefix: Prefix | None = None
+
+        self.held: list[Message] = []
+        """Messages that wait for the prompt to end, or for results."""
+        self.riders: list[Part] = []
+        """Parts that came in one message with results, and can stay there."""
+        self.late: list[tuple[int | None, Message]] = []
+        """System messages that wait for their place."""
+        self.musings: tuple[Part, ...] = ()
+        """Reasoning that was a message of its own, and waits for what it led to."""
+        self.user_was_blank = False
+        self.next_role: str | None = None
+        """The role whose plain text could be appended with no repair, or None if anything is waiting."""
+
+    def feed(self, messages: list[AnyMessage]) -> None:
+        """Repair the messages that are new since the last call."""
+        out, next_role = self.turns.out, self.next_role
+        new = messages[self.count :]
+        for index, message in enumerate(new, self.count):
+            if (
+                type(message) is Message
+                and message.role == next_role
+                and len(message.parts) == 1
+                and is_plain_text(message.parts[0])
+                and not (message.name or message.native or message.after_filler)
+            ):
+                out.append(message)
+                next_role = "assistant" if next_role == "user" else "user"
+            else:
+                self.report.index = index
+                self._add(message)
+                next_role = self._next_role()
+        self.count += len(new)
+        self.next_role = next_role
+
+    def closed(self, report: Report) -> "Fold":
+        """A fork in which nothing waits any longer."""
+        fork = copy(self)
+        fork.report, fork.calls, fork.turns = report, self.calls.fork(report), self.turns.fork(report)
+        fork.held = [*self.held]
+        if fork.prompt is None:
+            fork._end_prompt(lone=self.profile.needs_user_turn and not self.held)
+        fork._drop_musings()
+        fork._end_waiting()
+        return fork
+
+    def _next_role(self) -> str | None:
+        calls, turns = self.calls, self.turns
+        if calls.waiting or calls.running or calls.held_by_provider or not turns.out:
+            return None
+        if self.late or self.musings or self.user_was_blank or turns.answered:
+            return None
+        last = turns.out[-1].role
+        return "user" if last == "assistant" else "assistant"
+
+    def _add(self, given: AnyMessage) -> None:
+        if isinstance(given, LLMSpecificMessage):
+            if given.provider != self.rules.id:
+                self.report.change("foreign-message", f"a message for {given.provider} left out", lossy=True)
+                self._end_prompt()
+                return
+            given, self.write = (
+                read_passthrough(given, self.rules, self.report),
+                partial(write_with_passthrough, self.rules),
+            )
+        message = self.fitter.fit(given)
+        self.turns.lifts_marks = self.fitter.saw_marks
+        role = message.role
+        if role == "assistant":
+            self._add_assistant(message)
+            return
+        if self.musings:
+            self._drop_musings()
+        if role == "developer" and self.policy.developer_to_user:
+            self._add_developer_as_user(message)
+        elif role in ("system", "developer"):
+            self._add_instruction(message)
+        else:
+            self._end_prompt()
+            self._add_results_and_rest(message)
+
+    # The prompt, and later instructions
+
+    def _add_instruction(self, message: Message) -> None:
+        media = tuple(part for part in message.parts if isinstance(part, Media))
+        if media:
+            self.report.change("media-moved", f"media follows this {message.role} message, in a user message")
+            message = replace(message, parts=tuple(part for part in message.parts if not isinstance(part, Media)))
+        if not message.parts:
+            self._note_blank()
+        elif self.prompt is None:
+            self.leading.append((self.report.index, message))
+        else:
+            self._add_late_instruction(message)
+        if media:
+            self._add_user(Message("user", wrap("system_message", media)))
+
+    def _end_prompt(self, *, lone: bool = False) -> None:
+        if self.prompt is not None:
+            return
+        policy, leading = self.policy, self.leading
+        if lone and leading:
+            self.report.index = leading[0][0]
+            self.report.change("prompt-as-user", "the system prompt is all there is, so it is sent as the user message")
+            self.held = [Message("user", self._as_user_parts(part for _, message in leading for part in message.parts))]
+            self.report.index, leading = None, []
+        self.prompt = compose_prompt(leading, policy.instruction, policy.guidance, self.profile, self.report)
+        if self.prompt and self.profile.system_role == "none":
+            self.held.insert(0, self._instruction_as_text(self.prompt[0]))
+            self.prompt = ()
+        if self.held:
+            self._release()
+
+    def _add_late_instruction(self, message: Message) -> None:
+        where, last = self.profile.late_system, self.turns.last_role
+        if message.role == "developer" and not self.profile.developer_role:
+            self._add_developer_as_user(message)
+        elif where == "anywhere" and last is not None:  # With nothing before it, it would join the prompt.
+            self._add_user(message)
+        elif where == "before_assistant" or (where == "before_user" and last == "user"):
+            self.late = [*self.late, (self.report.index, message)]
+        else:
+            self._add_user(self._instruction_as_text(message))
+
+    def _add_developer_as_user(self, message: Message) -> None:
+        self.report.change("developer-role", "the developer message is sent as a user message")
+        self._add_user(Message("user", self._as_user_parts(message.parts), message.name))
+
+    def _instruction_as_text(self, message: Message) -> Message:
+        self.report.change("system-as-user", f"the model takes no {message.role} message here; it is marked user text")
+        return Message("user", wrap("system_message", self._as_user_parts(message.parts)), message.name)
+
+    def _as_user_parts(self, parts: Any) -> tuple[Part, ...]:
+        cause = "it holds a block that stands only in a system message"
+        return tuple(self.report.unsupported("content", cause) if type(part) is NativePart else part for part in parts)
+
+    def _place_late(self, *, as_system: bool) -> None:
+        index, late, self.late = self.report.index, self.late, []
+        for self.report.index, message in late:
+            self.turns.append(message if as_system else self._instruction_as_text(message))
+        self.report.index = index
+
+    # The user's side
+
+    def _add_results_and_rest(self, message: Message) -> None:
+        calls = self.calls
+        if message.role == "user" and not any(type(part) is ToolResult for part in message.parts):
+            self._add_user(message)
+            return
+        paired = len(calls.results)
+        rest: list[Part] = []
+        for part in message.parts:
+            if type(part) is not ToolResult:
+                rest.append(part)
+                continue
+            if rest and calls.waiting:
+                self.report.change("result-order", "a result moved ahead of the rest of its message")
+            rest += calls.answer(part)
+        if len(calls.results) > paired and (self.held or self.riders):
+            self.report.change("result-moved", "a result moved up to follow its call")
+        if rest and len(calls.results) > paired and not self.held and self.turns.fits_beside_results(tuple(rest)):
+            self.riders = self.riders + rest
+        elif rest or len(calls.results) == paired:
+            unmarked = message.role == "tool" and not any(type(part) is ToolResult for part in message.parts)
+            self._add_user(
+                Message("user", wrap("tool_output", rest) if unmarked and rest else tuple(rest), message.name)
+            )
+        if not self._waits():
+            self._release()
+
+    def _add_user(self, message: Message) -> None:
+        """Also takes the system and developer messages that may stand wherever a user message may."""
+        if not message.parts:
+            self._note_blank()
+            self.user_was_blank = True
+            return
+        if self.late and self.profile.late_system == "before_assistant":
+            self.report.change("system-moved", "a system message waits until after this one, where the model takes it")
+        if self._waits():
+            self.held.append(message)
+            return
+        if self.calls.results:
+            self._release()
+        if self.late and self.profile.late_system == "before_user":
+            self._place_late(as_system=True)
+        self.turns.append(message)
+
+    def _waits(self) -> bool:
+        calls = self.calls
+        return bool(self.prompt is None or calls.waiting or calls.running or calls.held_by_provider)
+
+    def _release(self) -> None:
+        """Write the results, then everything that waited for them."""
+        results, following = self.calls.close()
+        if results:
+            if self.late and self.profile.late_system == "before_user":
+                self._place_late(as_system=False)
+            self.turns.append(Message("tool", (*results, *self.riders)))
+        if following:
+            self.turns.append(Message("user", tuple(following)))
+        for message in self.held:
+            self.turns.append(message)
+        self.held, self.riders = [], []
+
+    def _end_waiting(self, *, answered_filler: bool = False) -> None:
+        if self.calls.waiting or self.calls.results or self.held:
+            self._release()
+        spoke = self.turns.last_role in ("user", "tool")
+        if self.late:
+            self._place_late(as_system=spoke and self.profile.late_system == "before_assistant")
+        elif not spoke and answered_filler:
+            self.turns.add_filler("this reply answered it")
+        elif self.user_was_blank and self.turns.last_role in (None, "assistant"):
+            self.turns.add_filler("the user's own turn is blank")
+        self.user_was_blank = False
+
+    # The assistant's side
+
+    def _add_assistant(self, message: Message) -> None:
+        self._end_prompt()
+        self._end_waiting(answered_filler=message.after_filler)
+        media: tuple[Part, ...] = ()
+        if self.musings or any(isinstance(part, Reasoning | Media) for part in message.parts):
+            parts = self._valid_reasoning(message.parts)
+            if not self.profile.assistant_media:
+                media = tuple(part for part in parts if isinstance(part, Media))
+                parts = tuple(part for part in parts if not isinstance(part, Media))
+            parts = self._without_final_reasoning(self.musings + parts)
+            message = message if parts == message.parts else replace(message, parts=parts)
+        message = self.calls.open(message)
+        if message.parts:
+            self.turns.append(message)
+        else:
+            self.turns.answered = True
+            if not (media or self.musings):
+                self._note_blank()
+        if media:
+            self.report.change("media-moved", "the assistant's media follows its message, in a user message")
+            self._add_user(Message("user", wrap("message", media, role="assistant")))
+
+    def _valid_reasoning(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        if not self.profile.binds_reasoning or not any(type(part) is Reasoning and part.bound_to for part in parts):
+            return parts
+        if self.prefix is None:
+            self.prefix = self.policy.prefix(self.prompt or (), self.rules.write_messages)
+        valid = (None, self.prefix.digest(self.turns.out))
+        kept = tuple(part for part in parts if type(part) is not Reasoning or part.bound_to in valid)
+        if len(kept) < len(parts):
+            self.report.change("reasoning-unbound", "reasoning left out: what came before it has changed", lossy=True)
+        return kept
+
+    def _without_final_reasoning(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        end = len(parts)
+        while end and type(parts[end - 1]) is Reasoning and not self.profile.final_reasoning:
+            end -= 1
+        self.musings = parts[end:]
+        if end:
+            self._drop_musings()
+        return parts[:end]
+
+    def _drop_musings(self) -> None:
+        if self.musings:
+            self.report.change("reasoning-final", "reasoning that nothing follows left out", lossy=True)
+            self.musings = ()
+
+    def _note_blank(self) -> None:
+        self.report.change("blank-message", "a message with nothing to send left out")

@@ -1,0 +1,122 @@
+"""Media in the form that a model takes it: checked, labelled by its content, or made text where it is text."""
+
+from collections import Counter
+
+from jargo.messages import AnyMedia, Document, Text, media_class
+from jargo.profiles import MediaRule, Profile
+from jargo.profiles.base import PRIVATE_URLS
+from jargo.repair.inline import Inline, is_data_url, read_inline
+from jargo.repair.marking import wrap_text
+from jargo.repair.media_types import accepted_name, is_textual, stated_type, type_of_content, type_of_name
+from jargo.repair.report import Report
+
+
+class _Unsupported(Exception):
+    """The message is the cause."""
+
+
+class MediaFitter:
+    def __init__(self, profile: Profile, report: Report) -> None:
+        self.profile, self.report = profile, report
+        self.counts: Counter[str] = Counter()
+
+    def fit(self, part: AnyMedia) -> AnyMedia | Text:
+        try:
+            if part.data or is_data_url(part.url or ""):
+                return self._fit_inline(part)
+            return self._fit_reference(part)
+        except _Unsupported as cause:
+            return Text(self.report.unsupported(part.kind, str(cause)).text, cache=part.cache)
+
+    def _fit_inline(self, part: AnyMedia) -> AnyMedia | Text:
+        inline = read_inline(part.data or part.url or "", part.media_type)
+        if inline is None:
+            raise _Unsupported(f"the {part.kind}'s data is empty or is not base64")
+        if inline.mended:
+            self.report.change("media-data", f"the {part.kind}'s data rewritten as standard base64")
+        stated = stated_type(inline.label)
+        found = type_of_content(inline.head(), stated) or type_of_name(part.filename)
+        if (found is None or is_textual(found)) and (text := inline.as_text()) is not None:
+            return self._fit_text_file(part, found or "text/plain", text)
+        if found is None:
+            raise _Unsupported(f"the {part.kind} has no media type, and its content does not show one")
+        if found == "text/plain":
+            raise _Unsupported("the text file is not UTF-8, and its media type names no charset")
+        if found != (inline.label or found).partition(";")[0].lower():
+            self.report.change("media-type", f"the {part.kind} is labelled {inline.label!a}, and is sent as {found}")
+        return self._write_inline(part, inline, found)
+
+    def _fit_text_file(self, part: AnyMedia, media_type: str, text: str) -> AnyMedia | Text:
+        rule, filename = self.profile.document, self._encodable(part.filename)
+        if rule and rule.inline and text.strip():
+            own = media_class(media_type) is Document and accepted_name(media_type, rule.types)
+            if sent_as := own or accepted_name("text/plain", rule.types):
+                if sent_as != media_type:
+                    self.report.change("media-type", f"the {media_type} file is sent as {sent_as}")
+                utf8 = Document.from_bytes(self.report.encodable(text).encode()).data or ""
+                return self._write_inline(part, Inline(utf8, 0, sent_as), sent_as)
+        self.report.change("media-as-text", f"the {media_type} file is sent as text")
+        return Text(
+            wrap_text("document", self.report.encodable(text), name=filename, type=media_type), cache=part.cache
+        )
+
+    def _write_inline(self, part: AnyMedia, inline: Inline, found: str) -> AnyMedia:
+        kind = media_class(found)
+        rule = self._rule(kind)
+        media_type = accepted_name(found, rule.types)
+        if media_type is None or rule.inline is None:
+            raise _Unsupported(f"the model takes no inline {found}")
+        if rule.max_bytes and inline.size > rule.max_bytes:
+            raise _Unsupported(f"the {kind.kind} is {inline.size:,} bytes, and the model takes {rule.max_bytes:,}")
+        if rule.max_pixels and inline.longest_side() > rule.max_pixels:
+            raise _Unsupported(f"the image is more than {rule.max_pixels} pixels on a side")
+        if rule.inline == "base64":
+            return self._rebuilt(part, kind, media_type, data=inline.base64())
+        return self._rebuilt(part, kind, media_type, url=inline.data_url(media_type))
+
+    def _fit_reference(self, part: AnyMedia) -> AnyMedia:
+        url = part.url or ""
+        media_type = stated_type(part.media_type) or type_of_name(part.filename) or type_of_name(url)
+        kind = media_class(media_type) if media_type else type(part)
+        rule = self._rule(kind)
+        holder = next((issuer for start, issuer in PRIVATE_URLS.items() if url.startswith(start)), None)
+        holder = part.issuer if part.file_id else holder
+        if holder not in (None, self.profile.issuer):
+            raise _Unsupported(f"the {kind.kind} is an upload that only {holder} can read; give its bytes")
+        scheme = url.partition(":")[0].lower()
+        if not (rule.file_ids if part.file_id else scheme in rule.schemes):
+            source = "file id" if part.file_id else f"{scheme[:16]!a} URL"
+            raise _Unsupported(f"the model takes no {kind.kind} by {source}; give its bytes")
+        if media_type:
+            types = rule.url_types if url and rule.url_types is not None else rule.types
+            found, media_type = media_type, accepted_name(media_type, types)
+            if media_type is None:
+                raise _Unsupported(f"the model takes no {found} by reference")
+        if kind is not type(part):
+            self.report.change("media-type", f"the {part.kind} is {media_type}, and is sent as that")
+        url_or_id = {"url": self._encodable(part.url), "file_id": self._encodable(part.file_id)}
+        return self._rebuilt(part, kind, media_type, **url_or_id)
+
+    def _rule(self, kind: type[AnyMedia]) -> MediaRule:
+        rule: MediaRule | None = getattr(self.profile, kind.kind)
+        if rule is None:
+            raise _Unsupported(f"the model takes no {kind.kind}")
+        if rule.max_count is not None and self.counts[kind.kind] >= rule.max_count:
+            raise _Unsupported(f"the model takes at most {rule.max_count} of this kind in a request")
+        return rule
+
+    def _rebuilt(self, part: AnyMedia, kind: type[AnyMedia], media_type: str | None, **source: str | None) -> AnyMedia:
+        self.counts[kind.kind] += 1
+        return kind(
+            **source,
+            media_type=media_type,
+            filename=self._encodable(part.filename),
+            detail=self._encodable(part.detail),
+            cache=part.cache,
+            native=part.native,
+            issuer=part.issuer,
+            signature=part.signature,
+        )
+
+    def _encodable(self, text: str | None) -> str | None:
+        return text and self.report.encodable(text)

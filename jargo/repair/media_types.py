@@ -1,0 +1,94 @@
+"""Media types from content and names. Tables of our own, because `mimetypes` differs from one machine to the next."""
+
+import re
+from functools import lru_cache
+
+_OFFICE = "application/vnd.openxmlformats-officedocument."
+_BY_EXTENSION = {
+    **{name: f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "heic", "heif", "avif", "bmp", "tiff")},
+    **{name: f"audio/{name}" for name in ("wav", "flac", "ogg", "aac", "aiff", "opus")},
+    **{name: f"video/{name}" for name in ("mp4", "webm", "mpeg")},
+    **{name: f"text/{name}" for name in ("csv", "html", "css", "xml")},
+    **{name: f"application/{name}" for name in ("pdf", "json", "yaml", "zip")},
+    "jpg": "image/jpeg",
+    "svg": "image/svg+xml",
+    "mp3": "audio/mpeg",
+    "m4a": "audio/mp4",
+    "mov": "video/quicktime",
+    "mkv": "video/x-matroska",
+    "txt": "text/plain",
+    "md": "text/markdown",
+    "doc": "application/msword",
+    "xls": "application/vnd.ms-excel",
+    "docx": f"{_OFFICE}wordprocessingml.document",
+    "xlsx": f"{_OFFICE}spreadsheetml.sheet",
+    "pptx": f"{_OFFICE}presentationml.presentation",
+}
+# The first name of each row is the registered one.
+_SYNONYMS = (("audio/mpeg", "audio/mp3"), ("audio/wav", "audio/x-wav", "audio/wave"), ("audio/flac", "audio/x-flac"))
+# Formats that their first bytes prove, whatever the label says.
+_PROVEN = {
+    "image/png": rb"\x89PNG\r\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"RIFF....WEBP",
+    "image/bmp": rb"BM....\0\0\0\0",
+    "image/tiff": rb"II\*\0|MM\0\*",
+    "image/heic": rb"....ftyphei[cx]",
+    "image/avif": rb"....ftypavif",
+    "application/pdf": rb"%PDF-",
+    "audio/wav": rb"RIFF....WAVE",
+    "audio/flac": rb"fLaC",
+}
+# Containers and weak marks, which count only where there is no label.
+_LIKELY = {
+    "audio/mpeg": rb"ID3|\xff[\xfb\xf3\xf2]",
+    "audio/ogg": rb"OggS",
+    "audio/mp4": rb"....ftypM4A",
+    "video/mp4": rb"....ftyp",
+    "video/webm": rb"\x1a\x45\xdf\xa3",
+}
+_UNTELLING = ("", "application/octet-stream", "binary/octet-stream")
+_TEXTUAL = re.compile(r"text/.*|.*\+(json|xml)|application/(x-)?(json|ndjson|jsonl|xml|yaml|toml|javascript|sql|sh)")
+
+
+def stated_type(label: str | None) -> str | None:
+    """A label without its parameters, or None if it says nothing."""
+    bare = (label or "").partition(";")[0].strip().lower()
+    if bare in _UNTELLING or bare.endswith("*") or "/" not in bare or not bare.isascii():
+        return None
+    return "image/jpeg" if bare == "image/jpg" else bare
+
+
+def type_of_name(name: str | None) -> str | None:
+    """The type that a file name or a URL suggests."""
+    path = (name or "").partition("?")[0].partition("#")[0] if "://" in (name or "") else name or ""
+    return _BY_EXTENSION.get(path.rpartition(".")[2].lower())
+
+
+def type_of_content(head: bytes, stated: str | None) -> str | None:
+    """The type of the file that starts with `head`. The stated type stands unless the bytes prove another."""
+    found = _first_match(_PROVEN, head)
+    if found is None:
+        return stated or _first_match(_LIKELY, head)
+    return stated if stated in synonyms(found) else found
+
+
+def _first_match(marks: dict[str, bytes], head: bytes) -> str | None:
+    return next((media_type for media_type, mark in marks.items() if re.match(mark, head, re.DOTALL)), None)
+
+
+def synonyms(media_type: str) -> tuple[str, ...]:
+    return next((row for row in _SYNONYMS if media_type in row), (media_type,))
+
+
+@lru_cache(maxsize=512)
+def accepted_name(media_type: str, accepted: tuple[str, ...]) -> str | None:
+    """The name under which a list of types takes this one, or None."""
+    if "*" in accepted or f"{media_type.partition('/')[0]}/*" in accepted or media_type in accepted:
+        return media_type
+    return next((name for name in synonyms(media_type) if name in accepted), None)
+
+
+def is_textual(media_type: str) -> bool:
+    return _TEXTUAL.fullmatch(media_type) is not None

@@ -1,0 +1,40 @@
+"""Passthrough messages. They are read like any other, so that their calls and results pair with the rest."""
+
+from typing import Any
+
+from jargo.errors import InputError
+from jargo.jsontext import Json
+from jargo.messages import LLMSpecificMessage, Message, Native
+from jargo.reading import read_object
+from jargo.repair.report import Report
+from jargo.repair.rules import FormatRules
+
+
+class Verbatim(Message, frozen=True, kw_only=True, tag="verbatim"):
+    """A passthrough message that is sent exactly as it was given. Any repair makes an ordinary Message of it."""
+
+    source: Native
+    read_as: Message
+
+
+def read_passthrough(message: LLMSpecificMessage, rules: FormatRules[Any], report: Report) -> Verbatim:
+    source = Native(rules.id, report.encodable(message.json))
+    try:
+        read = rules.read_native_message(read_object(source.fields))
+    except (InputError, ValueError) as error:
+        report.refuse(f"the passthrough message has the wrong shape: {error}")
+    return Verbatim(read.role, read.parts, read.name, read.native, source=source, read_as=read)
+
+
+def write_with_passthrough(rules: FormatRules[Any], messages: list[Message]) -> list[Json]:
+    written: list[Json] = []
+    for message in messages:
+        if (
+            type(message) is Verbatim
+            and message.role == message.read_as.role
+            and message.parts == message.read_as.parts
+        ):
+            written.append(message.source.fields)
+        else:
+            written += rules.write_messages([message])
+    return written

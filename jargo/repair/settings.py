@@ -1,0 +1,161 @@
+"""The options, fitted to a model. Tuning that it refuses is left out; a constraint that it cannot honour raises."""
+
+from typing import Any, get_args
+
+from msgspec.structs import replace
+
+from jargo.messages import Native
+from jargo.options import Effort, OutputSchema, Settings
+from jargo.profiles import Profile, Spelling
+from jargo.profiles.base import CONSTRAINING_KEYS, HELD_HISTORY_KEYS
+from jargo.repair.report import Report
+from jargo.repair.spelling import matcher, respell_name
+from jargo.repair.tools import Toolbox
+from jargo.schema import SchemaError, ValueMap, fit_output
+
+DEFAULT_MAX_TOKENS = 16_000
+_LEVELS: tuple[Effort, ...] = get_args(Effort)
+# Up to "high", a budget leaves room for an answer within the default `max_tokens`.
+_BUDGETS: dict[Effort, int] = {
+    "minimal": 1024,
+    "low": 2048,
+    "medium": 6144,
+    "high": 12_288,
+    "xhigh": 24_576,
+    "max": 32_768,
+}
+
+
+def fit_settings(settings: Settings, toolbox: Toolbox, provider: str, profile: Profile, report: Report) -> Settings:
+    fitted: dict[str, Any] = {"max_tokens": _fit_max_tokens(settings.max_tokens, profile, report)}
+    if settings.system_instruction is not None:
+        instruction = settings.system_instruction
+        fitted["system_instruction"] = report.encodable(instruction) if instruction.strip() else None
+    reasoning = fitted["reasoning"] = _fit_reasoning(settings.reasoning, toolbox, profile, report)
+    if settings.temperature is not None or settings.top_p is not None:
+        fitted |= _refused_sampling(settings, is_reasoning(reasoning, profile), profile, report)
+    if settings.stop is not None:
+        fitted["stop"] = _fit_stop(settings.stop, profile, report)
+    if settings.seed is not None and not profile.seed:
+        fitted["seed"] = None
+        report.change("seed", "seed left out: the model takes none")
+    if settings.parallel_tool_calls is not None:
+        fitted["parallel_tool_calls"] = _fit_parallel(settings.parallel_tool_calls, toolbox, profile, report)
+    if settings.extra is not None:
+        fitted["extra"] = _own_extra(settings.extra, provider, report)
+    return replace(settings, **fitted)
+
+
+def is_reasoning(reasoning: Effort | int | None, profile: Profile) -> bool:
+    return profile.reasons_by_default if reasoning is None else reasoning != "none"
+
+
+def fit_output_schema(output: OutputSchema, profile: Profile, report: Report) -> tuple[OutputSchema, ValueMap | None]:
+    """The schema as the request states it, and the way back from an answer in that form."""
+    if not profile.output_schema:
+        report.refuse("the model cannot be held to an output schema")
+    try:
+        fitted = fit_output(output.schema, profile.schema_dialect, strict=output.strict)
+    except SchemaError as error:
+        report.refuse(f"the output schema: {error}")
+    for note in fitted.notes:
+        report.change(note.code, f"output schema: {note.detail}", lossy=note.lossy)
+    name = output.name
+    if not matcher(Spelling())(name):
+        name = respell_name(name, Spelling())
+        report.change("output-name", f"the output schema {output.name!r} is sent as {name!r}")
+    description = output.description and report.encodable(output.description)
+    return OutputSchema(fitted.json, name, description, fitted.strict), fitted.mapping
+
+
+def _fit_max_tokens(asked: int | None, profile: Profile, report: Report) -> int | None:
+    if asked is None:
+        return min(DEFAULT_MAX_TOKENS, profile.max_output or DEFAULT_MAX_TOKENS) if profile.needs_max_tokens else None
+    allowed = max(profile.min_output, min(asked, profile.max_output or asked))
+    if allowed != asked:
+        report.change("max-tokens", f"max_tokens {asked} is outside the model's range; {allowed} is sent")
+    return allowed
+
+
+def _fit_reasoning(
+    asked: Effort | int | None, toolbox: Toolbox, profile: Profile, report: Report
+) -> Effort | int | None:
+    nearest = None if asked is None else _nearest_reasoning(asked or "none", profile)
+    if nearest != (asked if asked != 0 else "none"):
+        outcome = (
+            "left out: the model takes none" if nearest is None else f"is sent as {nearest!r}, the nearest it takes"
+        )
+        report.change("reasoning-level", f"reasoning {asked!r} {outcome}")
+    excluded = profile.reasoning_excludes
+    clash = (excluded == "tools" and toolbox.has_functions) or (excluded == "forced_tool" and toolbox.forced)
+    if not clash or not is_reasoning(nearest, profile):
+        return nearest
+    what = "function tools" if excluded == "tools" else "a forced tool call"
+    if "none" not in profile.efforts:
+        report.refuse(f"the model cannot have {what} while it reasons, and it always reasons")
+    report.change("reasoning-off", f"reasoning turned off: the model cannot have {what} while it reasons")
+    return "none"
+
+
+def _nearest_reasoning(asked: Effort | int, profile: Profile) -> Effort | int | None:
+    if asked == "none" and "none" in profile.efforts:
+        return "none"
+    levels = [level for level in profile.efforts if level != "none"]
+    if profile.budget and (isinstance(asked, int) or not levels):
+        least, most = profile.budget
+        return max(least, min(most, asked if isinstance(asked, int) else _BUDGETS.get(asked, 0))) or "none"
+    if isinstance(asked, int):
+        budget = asked
+        asked = next((level for level in _BUDGETS if _BUDGETS[level] >= budget), "max")
+    rank = _LEVELS.index(asked)
+    return min(levels, key=lambda level: abs(_LEVELS.index(level) - rank), default=None)
+
+
+def _refused_sampling(settings: Settings, reasoning: bool, profile: Profile, report: Report) -> dict[str, None]:
+    given = [key for key in ("temperature", "top_p") if getattr(settings, key) is not None]
+    if profile.sampling == "never":
+        cause = "the model takes none"
+    elif profile.sampling == "without_reasoning" and reasoning:
+        cause = "the model takes none while it reasons"
+    elif (settings.temperature or 0) > profile.max_temperature:
+        given, cause = ["temperature"], f"the model takes at most {profile.max_temperature:g}"
+    else:
+        return {}
+    report.change("sampling", f"{' and '.join(given)} left out: {cause}")
+    return dict.fromkeys(given)
+
+
+def _fit_stop(asked: tuple[str, ...], profile: Profile, report: Report) -> tuple[str, ...] | None:
+    stops = tuple(report.encodable(stop) for stop in dict.fromkeys(asked) if stop)
+    if len(stops) < len(asked):
+        report.change("stop-sequence", "an empty or repeated stop sequence left out")
+    if profile.max_stops is not None and len(stops) > profile.max_stops:
+        most = f"at most {profile.max_stops}" if profile.max_stops else "no"
+        report.refuse(f"the model takes {most} stop sequences")
+    return stops or None
+
+
+def _fit_parallel(allowed: bool, toolbox: Toolbox, profile: Profile, report: Report) -> bool | None:
+    can_call = bool(toolbox.specs) and (toolbox.choice is None or toolbox.choice.mode != "none")
+    if can_call and profile.serial_calls:
+        return allowed
+    if can_call and not allowed:
+        report.refuse("the model cannot be kept from calling tools in parallel")
+    cause = "the model may call tools in parallel anyway" if can_call else "no tool can be called"
+    report.change("parallel-calls", f"parallel_tool_calls left out: {cause}")
+    return None
+
+
+def _own_extra(extra: tuple[Native, ...], provider: str, report: Report) -> tuple[Native, ...] | None:
+    own = {key: value for native in extra if native.provider == provider for key, value in native.fields.items()}
+    for native in extra:
+        keys = [key for key, value in native.fields.items() if value is not None]
+        if native.provider == provider or not keys:
+            continue
+        for key in keys:
+            if key in HELD_HISTORY_KEYS and HELD_HISTORY_KEYS.isdisjoint(own):
+                report.refuse(f"{key} points at history that only {native.provider} holds")
+            if key in CONSTRAINING_KEYS and not own:
+                report.refuse(f"{key} constrains the answer, and extra gives it for {native.provider} alone")
+        report.change("foreign-extra", f"extra keys for {native.provider} left out: {', '.join(map(ascii, keys))}")
+    return (Native(provider, report.encodable(Native.of(provider, own).json)),) if own else None

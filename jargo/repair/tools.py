@@ -1,0 +1,168 @@
+"""The tools and the tool choice, fitted to a model."""
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from jargo.errors import InputError
+from jargo.messages import Native
+from jargo.profiles import Profile
+from jargo.reading import read_object
+from jargo.repair.report import Report
+from jargo.repair.spelling import matcher, respell_name
+from jargo.schema import SchemaError, ValueMap, fit_parameters, strict_load
+from jargo.tools import Tool, ToolChoice, ToolSpec, ToolsSchema
+
+if TYPE_CHECKING:
+    from jargo.repair.rules import FormatRules
+
+
+class Toolbox(Struct, frozen=True):
+    """The tools as the request declares them, and what it takes to translate calls to and from that form."""
+
+    specs: tuple[ToolSpec, ...]
+    choice: ToolChoice | None
+    own_names: dict[str, str]
+    """The caller's name for each tool that the request renames."""
+    mappings: dict[str, ValueMap]
+    """By the request's name, for each tool whose arguments the request reshapes."""
+
+    @property
+    def has_functions(self) -> bool:
+        return any(not spec.hosted for spec in self.specs)
+
+    @property
+    def forced(self) -> bool:
+        return self.choice is not None and self.choice.mode == "required"
+
+
+def wire_name(name: str, profile: Profile) -> str:
+    return name if matcher(profile.tool_names)(name) else respell_name(name, profile.tool_names)
+
+
+def fit_tools(
+    tools: ToolsSchema, choice: ToolChoice | None, builtins: tuple[Tool, ...], rules: "FormatRules[Any]", report: Report
+) -> Toolbox:
+    profile: Profile = rules.profile
+    given = [tool.spec for tool in tools.standard_tools]
+    if tools.native_tools:
+        given += _own_hosted_tools(tools.native_tools, rules, report)
+    for builtin in builtins:
+        if any(spec.name == builtin.name for spec in given):
+            report.refuse(f"the context's tool {builtin.name!r} has the name of a built-in tool")
+        given.append(builtin.spec)
+    if choice is not None:
+        given, choice = _fit_choice(given, choice, profile, report)
+    if profile.max_tools is not None and len(given) > profile.max_tools:
+        report.refuse(f"the model takes at most {profile.max_tools} tools, and there are {len(given)}")
+
+    fitter = _Fitter(rules.id, profile, report, taken={spec.name for spec in given if spec.hosted})
+    specs = tuple([spec if spec.hosted else fitter.fit(spec) for spec in _distinct(given, report)])
+    return Toolbox(specs, choice, fitter.own_names, fitter.mappings)
+
+
+def _own_hosted_tools(natives: tuple[Native, ...], rules: "FormatRules[Any]", report: Report) -> list[ToolSpec]:
+    specs: list[ToolSpec] = []
+    for native in natives:
+        if native.provider != rules.id:
+            report.change("foreign-tool", f"a custom tool for {native.provider} left out", lossy=True)
+            continue
+        try:
+            specs.append(rules.read_hosted_tool(read_object(Native(rules.id, report.encodable(native.json)).fields)))
+        except InputError as error:
+            report.refuse(f"custom tool {len(specs)} has the wrong shape: {error}")
+    return specs
+
+
+def _distinct(specs: list[ToolSpec], report: Report) -> list[ToolSpec]:
+    distinct = list(dict.fromkeys(specs))
+    if len(distinct) < len(specs):
+        report.change("tool-duplicate", "a tool that was given twice is declared once")
+    return distinct
+
+
+def _fit_choice(
+    specs: list[ToolSpec], choice: ToolChoice, profile: Profile, report: Report
+) -> tuple[list[ToolSpec], ToolChoice | None]:
+    declared = {spec.name: spec for spec in specs}
+    for name in choice.names:
+        if name not in declared:
+            report.refuse(f"the tool choice names {name!r}, which is not among the tools for this provider")
+    if choice.mode == "required" and not specs:
+        report.refuse("a tool call is required, but there are no tools for this provider")
+    if choice.mode == "required" and not profile.forced_tool:
+        report.refuse('the model cannot be made to call a tool; use the tool choice "auto", or an output schema')
+    if not specs:
+        report.change("tool-choice", f"the tool choice {choice.mode!r} left out, as there are no tools")
+        return specs, None
+    one_forced = choice.mode == "required" and len(choice.names) == 1
+    if choice.mode == "none" or not choice.names:
+        return specs, ToolChoice(choice.mode)
+    if one_forced or profile.tool_subsets:
+        names = tuple(name if declared[name].hosted else wire_name(name, profile) for name in choice.names)
+        return specs, ToolChoice(choice.mode, names)
+    report.change("tool-choice", "only the allowed tools are declared, as the choice cannot name several")
+    return [spec for spec in specs if spec.name in choice.names], ToolChoice(choice.mode)
+
+
+class _Fitter:
+    """Fits function tools one after another, since names and the strict budget are shared among them."""
+
+    def __init__(self, provider: str, profile: Profile, report: Report, taken: set[str]) -> None:
+        self.provider, self.profile, self.report, self.taken = provider, profile, report, taken
+        self.spelt_right = matcher(profile.tool_names)
+        self.strict_room = profile.strict_limits
+        self.own_names: dict[str, str] = {}
+        self.mappings: dict[str, ValueMap] = {}
+
+    def fit(self, spec: ToolSpec) -> ToolSpec:
+        profile, report = self.profile, self.report
+        if not profile.tools:
+            report.refuse("the model takes no function tools")
+        name = spec.name if self.spelt_right(spec.name) and spec.name not in self.taken else self._rename(spec.name)
+        self.taken.add(name)
+        strict = spec.strict and self._may_be_strict(spec)
+        try:
+            fitted = fit_parameters(spec.schema, profile.schema_dialect, strict=bool(strict))
+        except SchemaError as error:
+            report.refuse(f"the parameters of the tool {spec.name!r}: {error}")
+        for note in fitted.notes:
+            report.change(note.code, f"tool {spec.name!r}: {note.detail}", lossy=note.lossy)
+        if fitted.mapping:
+            self.mappings[name] = fitted.mapping
+        return ToolSpec(
+            name,
+            spec.description and report.encodable(spec.description),
+            fitted.json,
+            None if strict is None or not profile.strict_tools else fitted.strict,
+            spec.cache,
+            spec.native and report.own(spec.native, self.provider),
+        )
+
+    def _rename(self, name: str) -> str:
+        renamed, attempt = wire_name(name, self.profile), 1
+        while renamed in self.taken:
+            attempt += 1
+            renamed = respell_name(name, self.profile.tool_names, f"#{attempt}")
+        self.own_names[renamed] = name
+        self.report.change(
+            "tool-duplicate" if attempt > 1 else "tool-name", f"the tool {name!r} is sent as {renamed!r}"
+        )
+        return renamed
+
+    def _may_be_strict(self, spec: ToolSpec) -> bool:
+        if not self.profile.strict_tools:
+            self.report.change("strict-model", f"tool {spec.name!r}: the model has no strict mode", lossy=True)
+            return False
+        if self.strict_room is None:
+            return True
+        try:
+            load = (1, *strict_load(fit_parameters(spec.schema, self.profile.schema_dialect, strict=True).json))
+        except SchemaError:
+            return True  # `fit` meets the same error, and reports it.
+        tools, optional, unions = (room - used for room, used in zip(self.strict_room, load, strict=True))
+        if min(tools, optional, unions) < 0:
+            self.report.change("strict-limit", f"tool {spec.name!r}: past the limit for strict tools", lossy=True)
+            return False
+        self.strict_room = (tools, optional, unions)
+        return True
