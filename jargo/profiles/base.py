@@ -69,6 +69,8 @@ class Profile(Value, frozen=True, kw_only=True):
     """What may open the history: anything, anything but a tool call, or only the user."""
     neighbours: Literal["any", "one_assistant", "alternate"] = "any"
     """Whether messages of one role may follow each other. Those that may not are merged."""
+    split_turns: bool = False
+    """Each native item is a piece of a turn, so passthrough messages in a row are one turn."""
     user_after_results: bool = True
     """A user message may follow tool results with no assistant message between."""
     beside_results: tuple[str, ...] = ()
@@ -82,6 +84,8 @@ class Profile(Value, frozen=True, kw_only=True):
 
     # Tools
     tools: bool = True
+    tools_target: str | None = None
+    """The target on which the model does take function tools, where it takes none on this one."""
     max_tools: int | None = None
     tool_names: Spelling = Spelling()
     schema_dialect: str = "plain"
@@ -98,6 +102,8 @@ class Profile(Value, frozen=True, kw_only=True):
     """The writer needs the names called in the history, as `Setup.called`."""
 
     # Calls and results
+    tool_history: bool = True
+    """A history may hold calls and results. Without it, they are marked text."""
     call_ids: Spelling = Spelling(r"\s\S")
     needs_call_ids: bool = True
     unique_call_ids: bool = True
@@ -148,6 +154,8 @@ class Profile(Value, frozen=True, kw_only=True):
     """0 if it takes no stop sequences."""
     seed: bool = True
     output_schema: bool = True
+    json_mode: bool = False
+    """It has a format of its own for "any JSON object", so `JSON_MODE` reaches the writer as it is."""
 
     # Caching
     cache_marks: int = 0

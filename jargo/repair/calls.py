@@ -2,7 +2,7 @@
 
 from collections import deque
 from copy import copy
-from typing import Self
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -10,9 +10,10 @@ from jargo.jsontext import parse_object
 from jargo.messages import Message, Part, Text, ToolCall, ToolResult
 from jargo.profiles import Profile
 from jargo.repair.arguments import as_object, reshaped
-from jargo.repair.marking import mark_result
+from jargo.repair.marking import mark_call, mark_result
 from jargo.repair.report import Report
 from jargo.repair.results import NO_RESULT, shape_result
+from jargo.repair.rules import FormatRules
 from jargo.repair.spelling import matcher, respell_id
 from jargo.repair.tools import wire_name
 from jargo.schema import ValueMap
@@ -21,15 +22,18 @@ from jargo.schema import ValueMap
 class Calls:
     """The calls of the latest assistant message, and what must be remembered of earlier ones."""
 
-    def __init__(self, profile: Profile, mappings: dict[str, ValueMap], report: Report, *, may_run: bool) -> None:
-        self.profile, self.mappings, self.report, self.may_run = profile, mappings, report, may_run
-        self.id_fits = matcher(profile.call_ids)
+    def __init__(self, rules: FormatRules[Any], mappings: dict[str, ValueMap], report: Report, *, may_run: bool):
+        self.rules, self.mappings, self.report, self.may_run = rules, mappings, report, may_run
+        self.profile: Profile = rules.profile
+        self.id_fits = matcher(self.profile.call_ids)
         self.used_ids: set[str] = set()
         self.wire_names: dict[str, str] = {}
         """Every name called so far, and what it is sent as."""
         self.name_by_id: dict[str, str] = {}
         self.running: dict[str, ToolCall] = {}
         """Calls that the provider keeps open from turn to turn, by the context's id."""
+        self.detached: dict[str, ToolCall] = {}
+        """Calls that nothing waits for, and that have had no result yet."""
         self.held_by_provider = False
         """The calls that the history's first results answer are in a stored response."""
 
@@ -48,15 +52,23 @@ class Calls:
 
     def open(self, message: Message) -> Message:
         """Start waiting for the message's calls, and return it with them fitted."""
-        self.asked, self.asked_at, self.held_by_provider = [], self.report.index, False
+        if not self.waiting:  # Else this is the next piece of a split turn.
+            self.asked, self.asked_at, self.held_by_provider = [], self.report.index, False
         if not self.profile.unique_call_ids:
             self.used_ids = set()
         parts, changed = list(message.parts), False
         for position, part in enumerate(parts):
-            if type(part) is ToolCall:
+            if type(part) is ToolCall and not self.profile.tool_history:
+                self.report.change("call-as-text", "the model takes no calls in a history; this one is marked text")
+                parts[position], changed = mark_call(part), True
+                self.name_by_id[part.id] = part.name
+            elif type(part) is ToolCall:
                 parts[position] = fitted = self._fit(part)
                 changed |= fitted is not part
-                self.waiting.setdefault(part.id, deque()).append(len(self.asked))
+                if part.native and self.rules.is_detached(part):
+                    self.detached[part.id] = fitted
+                else:
+                    self.waiting.setdefault(part.id, deque()).append(len(self.asked))
                 self.asked.append(fitted)
                 self.name_by_id[part.id] = part.name
         return (
@@ -74,6 +86,9 @@ class Calls:
             key, position = found[0], self._take(*found)
         elif key in self.running:
             self._keep(result, self.running.pop(key), len(self.asked))
+            return ()
+        elif key in self.detached and not result.running:
+            self._keep(result, self.detached.pop(key), len(self.asked))
             return ()
         elif self.held_by_provider and key and key.isascii() and key not in self.used_ids:
             self.used_ids.add(key)
@@ -94,7 +109,8 @@ class Calls:
                 self.report.change(
                     "result-missing", f"the call to {call.name!r} has no result in its turn; one says so"
                 )
-                results.append((position, ToolResult(call.id, (Text(NO_RESULT),), call.name, profile.error_flag)))
+                stand_in = ToolResult(call.id, (Text(NO_RESULT),), call.name, profile.error_flag)
+                results.append((position, self.rules.answering(call, stand_in) if call.native else stand_in))
             self.report.index = index
         if profile.named_results and (ordered := sorted(results, key=lambda entry: entry[0])) != results:
             self.report.change("result-order", "results put in the order of their calls")
@@ -164,11 +180,13 @@ class Calls:
                 self.running[own_id] = call
         if result.call_id != call.id or result.name is not None or self.profile.named_results:
             result = replace(result, call_id=call.id, name=call.name)
-        self.results.append((position, result))
+        self.results.append((position, self.rules.answering(call, result) if call.native else result))
 
     def _as_text(self, result: ToolResult) -> tuple[Part, ...]:
         name = self.name_by_id.get(result.call_id) if result.call_id else None
-        if name is None:
+        if not self.profile.tool_history:
+            self.report.change("result-as-text", "the model takes no results in a history; this one is marked text")
+        elif name is None:
             self.report.change("result-orphan", "a result with no call before it is sent as marked user text")
         else:
             self.report.change("result-late", "a late or repeated result is sent as marked user text")
