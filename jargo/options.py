@@ -44,6 +44,10 @@ class OutputSchema(Value, frozen=True):
         return schema
 
 
+JSON_MODE = OutputSchema(b'{"type":"object"}', "json_object", strict=False)
+"""Any JSON object: what a native request's `json_object` format asks for, in terms that every target understands."""
+
+
 class Options(TypedDict, total=False):
     """The keywords of `Adapter.convert`. None is the same as leaving one out."""
 

@@ -249,6 +249,13 @@ _MODES: dict[str, Literal["auto", "none", "required"]] = {
 }
 
 
+def _read_allowed_name(given: Any) -> str:
+    match given:
+        case {"custom": {"name": str(name)}}:
+            return name
+    return read_tool(given).name
+
+
 def read_tool_choice(given: Any) -> ToolChoice | None:
     """A choice from a mode's name, a `Tool`, a `ToolChoice`, or a dict as OpenAI or Anthropic write one."""
     match plain(given):
@@ -258,7 +265,9 @@ def read_tool_choice(given: Any) -> ToolChoice | None:
             isinstance(name, str) for name in names
         ):
             return ToolChoice(_MODES[mode], tuple(names))
-        case Tool(name=name) | {"function": {"name": str(name)}} | {"name": str(name)}:
+        case (
+            Tool(name=name) | {"function": {"name": str(name)}} | {"custom": {"name": str(name)}} | {"name": str(name)}
+        ):
             return ToolChoice("required", (name,))
         case str(mode) | {"type": str(mode)} if mode.lower() in _MODES:
             return ToolChoice(_MODES[mode.lower()])
@@ -266,6 +275,5 @@ def read_tool_choice(given: Any) -> ToolChoice | None:
             "mode": str(mode),
             "tools": list(tools),
         } if mode in _MODES:
-            allowed = read_each(tools, read_tool, "tool_choice.tools")
-            return ToolChoice(_MODES[mode], tuple(tool.name for tool in allowed))
+            return ToolChoice(_MODES[mode], tuple(read_each(tools, _read_allowed_name, "tool_choice.tools")))
     raise InputError('must be "auto", "none", "required", a Tool, or {"name": ...} for one tool', "tool_choice")

@@ -27,6 +27,8 @@ SAMPLING_KEYS = words("frequency_penalty presence_penalty logprobs top_logprobs 
 class ChatProfile(Profile, frozen=True, kw_only=True):
     """The defaults describe a server that follows OpenAI's format and ignores what it does not know."""
 
+    json_mode: bool = True
+
     # Keys
     body_keys: frozenset[str] | None = None
     """The top-level keys that it takes, where it refuses any other."""

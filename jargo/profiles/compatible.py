@@ -150,7 +150,7 @@ _ROUTES: dict[str, dict[str, Any]] = {
     # Only the last marker counts, and one at the end of the request has the prompt billed twice.
     "google": {"cache_marks": 4, "auto_marks": ("system",)},
     "openai": {"developer_role": True, "video": None},
-    "mistralai": {"prefill": False, "late_system": "never"},
+    "mistralai": {"prefill": False},
 }
 _MUST_REASON = re.compile(
     r"claude-sonnet-5[.-]5|gemini-3\.[5-9]-flash(?!-lite)|gpt-oss|-thinking|glm-5\.3|minimax-m2\."

@@ -83,6 +83,7 @@ _AUDIO = MediaRule(("audio/wav", "audio/x-wav", "audio/mpeg", "audio/mp3"), inli
 _CHAT = ChatProfile(
     issuer="openai",
     speaker_names=Spelling(),
+    tools_target="responses",
     max_tools=128,
     schema_dialect="openai",
     strict_tools=True,

@@ -5,7 +5,7 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from jargo.messages import Native
-from jargo.options import Effort, OutputSchema, Settings
+from jargo.options import JSON_MODE, Effort, OutputSchema, Settings
 from jargo.profiles import Profile, Spelling
 from jargo.profiles.base import CONSTRAINING_KEYS, HELD_HISTORY_KEYS
 from jargo.repair.report import Report
@@ -52,6 +52,8 @@ def is_reasoning(reasoning: Effort | int | None, profile: Profile) -> bool:
 
 def fit_output_schema(output: OutputSchema, profile: Profile, report: Report) -> tuple[OutputSchema, ValueMap | None]:
     """The schema as the request states it, and the way back from an answer in that form."""
+    if profile.json_mode and output == JSON_MODE:
+        return output, None
     if not profile.output_schema:
         report.refuse("the model cannot be held to an output schema")
     try:

@@ -118,7 +118,8 @@ class _Fitter:
     def fit(self, spec: ToolSpec) -> ToolSpec:
         profile, report = self.profile, self.report
         if not profile.tools:
-            report.refuse("the model takes no function tools")
+            advice = f' here; use the target "{profile.tools_target}"' if profile.tools_target else ""
+            report.refuse(f"the model takes no function tools{advice}")
         name = spec.name if self.spelt_right(spec.name) and spec.name not in self.taken else self._rename(spec.name)
         self.taken.add(name)
         strict = spec.strict and self._may_be_strict(spec)

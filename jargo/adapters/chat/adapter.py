@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
-from jargo.adapters.chat.envelope import JSON_MODE, write_envelope
+from jargo.adapters.chat.envelope import write_envelope
 from jargo.adapters.chat.repair import fit_extra, repair_message
 from jargo.adapters.chat.write import Writer
 from jargo.adapters.setup import Setup
@@ -30,10 +30,7 @@ class ChatAdapter(Adapter[ChatProfile]):
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
         if settings.output_schema and toolbox.has_functions and not self.profile.schema_with_tools:
             report.refuse("this server takes an output schema or tools, but not both")
-        fitted = super().fit_settings(settings, toolbox, report)
-        if settings.output_schema == JSON_MODE:
-            fitted = replace(fitted, output_schema=JSON_MODE)
-        return fit_extra(fitted, self.profile, report)
+        return fit_extra(super().fit_settings(settings, toolbox, report), self.profile, report)
 
     def repair_message(self, message: Message, report: Report) -> Message:
         return repair_message(message, self.profile, report)

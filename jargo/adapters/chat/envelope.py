@@ -9,13 +9,11 @@ from jargo.adapters.chat.write import Writer
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json, encode
 from jargo.messages import Message, Text
-from jargo.options import OutputSchema, Settings
+from jargo.options import JSON_MODE, OutputSchema, Settings
 from jargo.profiles.chat import ChatProfile
 from jargo.repair.report import Report
 from jargo.tools import ToolChoice, ToolSpec
 
-JSON_MODE = OutputSchema(b'{"type":"object"}', "json_object", strict=False)
-"""What `response_format: {"type": "json_object"}` asks for, in terms that every target understands."""
 STREAM_USAGE = {"include_usage": True}
 
 

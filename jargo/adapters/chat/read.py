@@ -4,13 +4,13 @@ from typing import Any, cast, get_args
 
 from msgspec.structs import replace
 
-from jargo.adapters.chat.envelope import JSON_MODE, STREAM_USAGE
+from jargo.adapters.chat.envelope import STREAM_USAGE
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.intake import read_message
 from jargo.jsontext import Json
 from jargo.messages import Media, Message, Native, NativePart, Part, Reasoning, Text
-from jargo.options import Effort, Options, OutputSchema, read_options
+from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
 from jargo.profiles.chat import ChatProfile
 from jargo.reading import not_one_of, optional, read_each, read_object, required
 from jargo.tools import Tool, ToolsSchema, encode_schema, read_tool, read_tool_choice

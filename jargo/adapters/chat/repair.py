@@ -9,6 +9,7 @@ from jargo.messages import Image, Message, Native, Part, ToolResult
 from jargo.options import Settings
 from jargo.profiles.chat import SAMPLING_KEYS, ChatProfile
 from jargo.repair.report import Report
+from jargo.repair.settings import is_reasoning
 
 _Item = TypeVar("_Item", Message, ToolResult)
 
@@ -18,7 +19,7 @@ def fit_extra(settings: Settings, profile: ChatProfile, report: Report) -> Setti
     if not settings.extra:
         return settings
     refused = set(profile.refused_keys)
-    reasons = profile.reasons_by_default if settings.reasoning is None else settings.reasoning != "none"
+    reasons = is_reasoning(settings.reasoning, profile)
     if profile.sampling == "never" or (profile.sampling == "without_reasoning" and reasons):
         refused |= SAMPLING_KEYS
     if not (settings.stream or settings.own_extra().get("stream")):

@@ -21,9 +21,7 @@ class MistralAdapter(ChatAdapter):
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
         fitted = super().fit_settings(settings, toolbox, report)
         if fitted.temperature == 0 and fitted.top_p not in (None, 1):
-            report.change(
-                "field-refused", "'top_p' left out: it is refused with a temperature of 0, which overrides it"
-            )
+            report.change("sampling", "top_p left out: it is refused beside a temperature of 0")
             return replace(fitted, top_p=None)
         return fitted
 
@@ -33,9 +31,7 @@ class MistralAdapter(ChatAdapter):
     def write_envelope(self, setup: Setup, report: Report) -> Json:
         if setup.tool_choice and setup.tool_choice.mode == "none":
             report.change("tools-withheld", "tools left out: replies come back garbled when none may be called")
-            setup = replace(
-                setup, tools=(), tool_choice=None, settings=replace(setup.settings, parallel_tool_calls=None)
-            )
+            setup = replace(setup, tools=(), tool_choice=None)
         body = super().write_envelope(setup, report)
         if body.get("tool_choice") == "required":
             body["tool_choice"] = "any"  # Mistral's own word, and the only one that older deployments know.
