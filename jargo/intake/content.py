@@ -71,10 +71,10 @@ def _read_part(given: Any, provider: str | None) -> Part:
     fields = read_object(given)
     kind = "text" if "text" in fields and "type" not in fields else required(fields, "type", str)
     if kind not in _READERS:
+        if kind in _NATIVE_BLOCKS:
+            raise InputError(f"{kind!r} is another format's block; load it with that target's read_request", "type")
         if provider:
             return NativePart("content", native=Native.of(provider, fields))
-        if kind in _NATIVE_BLOCKS:
-            raise InputError(f"{kind!r} is a provider's own block; load the request with read_request", "type")
         raise InputError(not_one_of(kind, _READERS, "part type"), "type")
     read, keys = _READERS[kind]
     part = read(fields)

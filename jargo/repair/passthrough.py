@@ -33,6 +33,7 @@ def write_with_passthrough(rules: FormatRules[Any], messages: list[Message]) -> 
             type(message) is Verbatim
             and message.role == message.read_as.role
             and message.parts == message.read_as.parts
+            and message.native == message.read_as.native
         ):
             written.append(message.source.fields)
         else:

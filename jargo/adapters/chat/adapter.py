@@ -59,8 +59,9 @@ class ChatAdapter(Adapter[ChatProfile]):
         return body
 
     def read_native_message(self, native: Json) -> Message:
-        from jargo.adapters.chat.read import read_chat_message
+        from jargo.adapters.chat.read import check_exact_shape, read_chat_message
 
+        check_exact_shape(native)
         return read_chat_message(native, self.id, self.profile)
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:

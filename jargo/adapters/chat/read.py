@@ -1,5 +1,6 @@
 """A Chat Completions request, read into a context and options."""
 
+from types import NoneType
 from typing import Any, cast, get_args
 
 from msgspec.structs import replace
@@ -9,14 +10,18 @@ from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.intake import read_message
 from jargo.jsontext import Json
-from jargo.messages import Media, Message, Native, NativePart, Part, Reasoning, Text
+from jargo.messages import Media, Message, Native, NativePart, Part, Reasoning, Text, ToolResult
 from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
-from jargo.profiles.chat import ChatProfile
+from jargo.profiles import Spelling
+from jargo.profiles.chat import ChatProfile, words
 from jargo.reading import not_one_of, optional, read_each, read_object, required
+from jargo.repair.spelling import matcher
 from jargo.tools import Tool, ToolsSchema, encode_schema, read_tool, read_tool_choice
 
 _EFFORTS = get_args(Effort)
 _CONTEXT_KEYS = frozenset({"model", "messages", "tools", "functions", "tool_choice", "function_call"})
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+_OTHER_FORMATS_PARTS = words("tool_use tool_result image document input_text output_text input_image input_file")
 _OPTION_NAMES = {
     "max_tokens": "max_tokens",
     "max_completion_tokens": "max_tokens",
@@ -42,7 +47,11 @@ def read_chat_message(given: Any, provider: str, profile: ChatProfile) -> Messag
     """A message that `provider` took or gave, with all that is in it marked as that provider's."""
     fields = given if type(given) is dict else read_object(given)
     message = cast(Message, read_message(fields, provider))
-    if message.role == "tool" or (len(fields) == 2 and type(fields.get("content")) is str):
+    if message.role == "tool":
+        return _with_result_name(message, provider) if "name" in fields and fields["role"] == "tool" else message
+    if len(fields) == 2 and type(fields.get("content")) is str:
+        return message
+    if len(fields) == 3 and "tool_calls" in fields and type(fields.get("content", ())) in (str, NoneType):
         return message
     parts = [_claim(part, fields, provider, profile) for part in message.parts]
     if message.role != "assistant":
@@ -50,10 +59,41 @@ def read_chat_message(given: Any, provider: str, profile: ChatProfile) -> Messag
     audio = fields.get("audio")
     if audio and audio.get("id") and not parts:  # An earlier spoken answer, which only the provider has.
         parts.append(NativePart("content", native=Native.of(provider, {"audio": {"id": audio["id"]}})))
-    native = message.native
-    if kept := {key: fields[key] for key in _passed_over(profile) if fields.get(key)}:
-        native = Native.of(provider, (native.fields if native else {}) | kept)
-    return Message("assistant", tuple(parts), message.name, native)
+    kept = {key: fields[key] for key in _passed_over(profile) if fields.get(key)}
+    return Message("assistant", tuple(parts), message.name, _with_fields(message.native, provider, kept))
+
+
+def _with_result_name(message: Message, provider: str) -> Message:
+    """A result's `name` is optional, so it is written only where it was read, and only if no server would refuse it."""
+    result = cast(ToolResult, message.parts[0])
+    if not (result.name and matcher(Spelling())(result.name)):
+        return message
+    return Message("tool", (replace(result, native=_with_fields(result.native, provider, {"name": result.name})),))
+
+
+def _with_fields(native: Native | None, provider: str, fields: Json) -> Native | None:
+    return Native.of(provider, (native.fields if native else {}) | fields) if fields else native
+
+
+def check_exact_shape(native: Json) -> None:
+    """A passthrough message is sent as it is, so the other formats' spellings that a context takes will not do."""
+    if required(native, "role", str) not in _ROLES:
+        raise InputError(not_one_of(native["role"], _ROLES, "role"), "role")
+    if native["role"] == "tool":
+        required(native, "tool_call_id", str)
+    if not isinstance(native.get("content"), str | None):
+        read_each(native["content"], _check_part_type, "content")
+    read_each(native.get("tool_calls") or (), _check_call, "tool_calls")
+
+
+def _check_part_type(part: Any) -> None:
+    if required(read_object(part), "type", str) in _OTHER_FORMATS_PARTS:
+        raise InputError(f"{part['type']!r} is a part of another format", "type")
+
+
+def _check_call(call: Any) -> None:
+    if "custom" not in read_object(call):
+        required(required(call, "function", dict), "arguments", str)
 
 
 def _passed_over(profile: ChatProfile) -> tuple[str, ...]:

@@ -98,7 +98,7 @@ def _read_usage(usage: Json) -> Usage:
     sent, made = usage.get("prompt_tokens_details") or {}, usage.get("completion_tokens_details") or {}
     input_tokens = usage.get("prompt_tokens") or 0
     cached = usage.get("prompt_cache_hit_tokens") or usage.get("num_cached_tokens") or usage.get("cached_tokens")
-    return Usage(
+    counts = (
         input_tokens,
         # xAI and Gemini count reasoning in the total alone.
         max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - input_tokens),
@@ -106,3 +106,4 @@ def _read_usage(usage: Json) -> Usage:
         sent.get("cache_write_tokens") or 0,
         made.get("reasoning_tokens") or 0,
     )
+    return Usage(*map(int, counts))

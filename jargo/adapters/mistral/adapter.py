@@ -13,6 +13,8 @@ from jargo.profiles.mistral import MISTRAL
 from jargo.repair.report import Report
 from jargo.repair.tools import Toolbox
 
+_PREFIX = Native.of(MISTRAL.id, {"prefix": True})
+
 
 class MistralAdapter(ChatAdapter):
     service = MISTRAL
@@ -25,8 +27,16 @@ class MistralAdapter(ChatAdapter):
             return replace(fitted, top_p=None)
         return fitted
 
+    def read_native_message(self, native: Json) -> Message:
+        message = super().read_native_message(native)
+        return replace(message, native=_PREFIX) if native.get("prefix") else message
+
+    def repair_message(self, message: Message, report: Report) -> Message:
+        """`prefix` is refused anywhere but at the end, where `as_prefill` sets it again."""
+        return super().repair_message(replace(message, native=None) if message.native == _PREFIX else message, report)
+
     def as_prefill(self, message: Message, report: Report) -> Message:
-        return replace(message, native=Native.of(self.id, {"prefix": True}))
+        return replace(message, native=_PREFIX)
 
     def write_envelope(self, setup: Setup, report: Report) -> Json:
         if setup.tool_choice and setup.tool_choice.mode == "none":

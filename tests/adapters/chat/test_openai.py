@@ -115,3 +115,18 @@ def test_broken_arguments_are_sent_as_the_model_wrote_them():
 def test_another_providers_hosted_tool_under_openais_id_is_refused():
     with pytest.raises(jargo.ConversionError, match="web_search"):
         convert("openai", "gpt-5.4", tools=jargo.ToolsSchema(custom_tools={"openai": [{"type": "web_search"}]}))
+
+
+@pytest.mark.parametrize(
+    "native",
+    [
+        {"role": "USER", "content": "Hi."},
+        {"role": "user", "content": {"type": "text", "text": "Hi."}},
+        {"role": "user", "content": [{"type": "input_text", "text": "Hi."}]},
+        {"role": "assistant", "tool_calls": [call(arguments={})]},
+        {"role": "tool", "content": "Drizzle."},
+    ],
+)
+def test_a_passthrough_message_that_openai_would_refuse_is_refused(native):
+    with pytest.raises(jargo.ConversionError, match="wrong shape"):
+        convert("openai", "gpt-5.4", [jargo.adapter("openai").specific_message(native)])

@@ -83,6 +83,7 @@ def test_a_native_request_round_trips_and_leaves_the_sdk_whole():
     ]
     loop = tool_loop()
     loop[1]["content"] = [THINKING]
+    loop[2]["name"] = "weather"
     body = {
         "model": MODEL,
         "messages": [SYSTEM, {"role": "user", "content": media}, *loop, SAID | {"prefix": True}],
@@ -130,3 +131,9 @@ def test_the_steps_of_a_hosted_tool_are_one_reply():
     ]
     reply = convert().read_reply({"choices": [{"index": 0, "messages": steps, "finish_reason": "stop"}]})
     assert (reply.text, reply.tool_calls) == ("Looking. Yes.", ())
+
+
+@pytest.mark.parametrize("native", [SAID, SAID | {"prefix": True}])
+def test_a_passthrough_message_has_prefix_at_the_end_alone(native):
+    passed = jargo.adapter("mistral").specific_message(native)
+    assert convert([ASK, passed, ASK, passed]).body["messages"] == [ASK, SAID, ASK, SAID | {"prefix": True}]
