@@ -54,6 +54,7 @@ class Conversion:
             adapter.takes_running_results(toolbox),
             any(extra[key] for key in HELD_HISTORY_KEYS.intersection(extra)),
             toolbox.specs if profile.binds_reasoning else None,
+            report.features,
         )
         resumes = earlier is not None and earlier.fold.policy == policy
         self.fold: Fold = earlier.fold if earlier and resumes else Fold(adapter, adapter.target, policy)
@@ -82,7 +83,8 @@ class Conversion:
                     marked[slot.position] = with_marks(marked.get(slot.position) or at(slot.position), [slot])
                 else:
                     head_slots.append(slot)
-        envelope = self._envelope_for(marker, marker_report, head_slots, fold.report.features | report.features)
+        features = fold.report.features | report.features
+        envelope = self._envelope_for(marker, marker_report, head_slots, features, bool(tail))
         changes = fold.report.changes
         return Request(
             Draft(
@@ -113,14 +115,16 @@ class Conversion:
             self._marker = prompt, Marker(self.toolbox.specs, prompt, self.settings, self.adapter, report), report
         return self._marker[1:]
 
-    def _envelope_for(self, marker: Marker, so_far: Report, slots: list[Slot], features: frozenset[str]) -> Envelope:
+    def _envelope_for(
+        self, marker: Marker, so_far: Report, slots: list[Slot], features: frozenset[str], has_history: bool
+    ) -> Envelope:
         names = self.fold.calls.wire_names
-        key = (marker, slots, features, len(names))
+        key = (marker, slots, features, len(names), has_history)
         if self._envelope is None or self._envelope[0] != key:
             adapter, toolbox = self.adapter, self.toolbox
             tools, prompt = marker.head(slots)
             called = tuple(dict.fromkeys(names.values())) if adapter.profile.declares_called_tools else ()
-            setup = Setup(self.model, self.settings, prompt, tools, toolbox.choice, features, called)
+            setup = Setup(self.model, self.settings, prompt, tools, toolbox.choice, features, called, has_history)
             report = Report(adapter.target, drop_unsupported=self.fold.policy.drop_unsupported)
             report.changes = self.changes + so_far.changes
             own_names = {wire: own for own, wire in names.items() if wire != own} | toolbox.own_names

@@ -80,12 +80,21 @@ class Draft(Struct, frozen=True):
     def changes(self) -> tuple[Change, ...]:
         return (*self.envelope.changes, *self.fold_changes[: self.change_count], *self.last_changes)
 
-    def body(self) -> Json:
+    def marked_history(self) -> list[Message]:
         messages = self.history()
         for position, message in self.marked.items():
             messages[position] = message
+        return messages
+
+    def rewritten(self, history: list[Message], changes: list[Change]) -> "Draft":
+        """This request with another repaired history, and the changes that led to it."""
+        return Draft(
+            self.envelope, self.write, [], 0, history, {}, EncodedHistory(), self.ends_on_filler, [], 0, changes
+        )
+
+    def body(self) -> Json:
         body: Json = decode(self.envelope.json)
-        body[self.envelope.adapter.history_key] += self.write(messages)
+        body[self.envelope.adapter.history_key] += self.write(self.marked_history())
         return body
 
     def to_bytes(self) -> bytes:

@@ -18,3 +18,5 @@ class Setup(Value, frozen=True):
     """What `repair_message` passed to `Report.uses`."""
     called: tuple[str, ...]
     """The tool names in the history, if the profile has `declares_called_tools`."""
+    has_history: bool = True
+    """False if the prompt is all there is."""

@@ -74,7 +74,7 @@ class Profile(Value, frozen=True, kw_only=True):
     user_after_results: bool = True
     """A user message may follow tool results with no assistant message between."""
     beside_results: tuple[str, ...] = ()
-    """The kinds of part that may share a message with tool results."""
+    """The kinds of part, or the media types, that may share a message with tool results."""
     prefill: bool = True
     """A history may end on the assistant."""
     resumes_paused_turns: bool = False
@@ -118,6 +118,8 @@ class Profile(Value, frozen=True, kw_only=True):
     """A result can be marked as failed. Without it, the text says so."""
     error_text_only: bool = False
     """A failed result must hold text, and nothing else."""
+    empty_results: bool = True
+    """A result may have no content."""
 
     # Media
     image: MediaRule | None = MediaRule()
@@ -129,6 +131,8 @@ class Profile(Value, frozen=True, kw_only=True):
     result_urls: bool = True
     """Media inside a result may be a URL or a file id."""
     assistant_media: bool = False
+    media_per_message: tuple[tuple[str, int], ...] = ()
+    """The most parts of a kind in one message, counting those inside its results. It needs alternating roles."""
 
     # Reasoning in the history
     replays_reasoning: Literal["never", "signed", "own", "any_text"] = "never"

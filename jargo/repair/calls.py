@@ -10,6 +10,7 @@ from jargo.jsontext import parse_object
 from jargo.messages import Message, Part, Text, ToolCall, ToolResult
 from jargo.profiles import Profile
 from jargo.repair.arguments import as_object, reshaped
+from jargo.repair.crowding import is_crowded
 from jargo.repair.marking import mark_call, mark_result
 from jargo.repair.report import Report
 from jargo.repair.results import NO_RESULT, shape_result
@@ -43,6 +44,8 @@ class Calls:
         """The positions in `asked` that have no result yet, by the context's id."""
         self.results: list[tuple[int, ToolResult]] = []
         self.following: list[Part] = []
+        self.inside: tuple[Part, ...] = ()
+        """The media in `results`, where one message may hold only so much."""
 
     def fork(self, report: Report) -> Self:
         """A copy whose `close` leaves this one as it is."""
@@ -116,7 +119,7 @@ class Calls:
             self.report.change("result-order", "results put in the order of their calls")
             results = ordered
         following = self.following
-        self.waiting, self.results, self.following = {}, [], []
+        self.waiting, self.results, self.following, self.inside = {}, [], [], ()
         return [result for _, result in results], following
 
     def _fit(self, call: ToolCall) -> ToolCall:
@@ -173,9 +176,13 @@ class Calls:
     def _keep(self, result: ToolResult, call: ToolCall, position: int) -> None:
         content = result.content
         if result.is_error or result.running or len(content) != 1 or type(content[0]) is not Text or content[0].cache:
-            own_id = result.call_id
-            result, following = shape_result(result, call.name, self.profile, self.report, may_run=self.may_run)
+            own_id, profile = result.call_id, self.profile
+            if is_crowded((*self.inside, *content), profile):
+                profile = replace(profile, result_media=())
+            result, following = shape_result(result, call.name, profile, self.report, may_run=self.may_run)
             self.following += following
+            if profile.media_per_message:
+                self.inside += tuple(part for part in result.content if type(part) is not Text)
             if result.running:
                 self.running[own_id] = call
         if result.call_id != call.id or result.name is not None or self.profile.named_results:

@@ -44,6 +44,8 @@ class Policy(Struct, frozen=True):
     held_by_provider: bool
     bound_tools: tuple[ToolSpec, ...] | None
     """The tools, if the model binds its reasoning to them."""
+    features: frozenset[str] = frozenset()
+    """What `fit_settings` passed to `Report.uses`, for `repair_message` to see."""
 
     def prefix(self, prompt: tuple[Message, ...], write: Writer) -> Prefix:
         tools = sorted(encode(replace(tool, cache=None)) for tool in self.bound_tools or ())
@@ -56,8 +58,9 @@ class Fold:
         self.rules, self.policy = rules, policy
         self.profile: Profile = rules.profile
         self.report = report = Report(target, drop_unsupported=policy.drop_unsupported)
+        report.features = policy.features
         self.fitter = PartFitter(rules, report)
-        self.calls = Calls(self.profile, policy.mappings, report, may_run=policy.running_results)
+        self.calls = Calls(rules, policy.mappings, report, may_run=policy.running_results)
         self.calls.held_by_provider = policy.held_by_provider
         self.turns = Turns(rules, report)
         self.write: Writer = rules.write_messages
@@ -122,6 +125,7 @@ class Fold:
         return "user" if last == "assistant" else "assistant"
 
     def _add(self, given: AnyMessage) -> None:
+        is_piece = type(given) is LLMSpecificMessage and self.profile.split_turns
         if isinstance(given, LLMSpecificMessage):
             if given.provider != self.rules.id:
                 self.report.change("foreign-message", f"a message for {given.provider} left out", lossy=True)
@@ -135,7 +139,7 @@ class Fold:
         self.turns.lifts_marks = self.fitter.saw_marks
         role = message.role
         if role == "assistant":
-            self._add_assistant(message)
+            self._add_assistant(message, is_piece=is_piece)
             return
         if self.musings:
             self._drop_musings()
@@ -284,9 +288,13 @@ class Fold:
 
     # The assistant's side
 
-    def _add_assistant(self, message: Message) -> None:
+    def _add_assistant(self, message: Message, *, is_piece: bool) -> None:
         self._end_prompt()
-        self._end_waiting(answered_filler=message.after_filler)
+        if not (is_piece and self.calls.waiting) or self.calls.results or self.held or self.late:
+            self._end_waiting(answered_filler=message.after_filler)
+        if self.musings and self.profile.split_turns:  # The format's rules see reasoning with what it led to.
+            message = self.rules.repair_message(replace(message, parts=self.musings + message.parts), self.report)
+            self.musings = ()
         media: tuple[Part, ...] = ()
         if self.musings or any(isinstance(part, Reasoning | Media) for part in message.parts):
             parts = self._valid_reasoning(message.parts)

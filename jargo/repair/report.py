@@ -9,7 +9,7 @@ from jargo.messages import Native, Text
 
 
 class Report:
-    __slots__ = ("changes", "drop_unsupported", "features", "index", "target")
+    __slots__ = ("changes", "drop_unsupported", "features", "first_seen", "index", "labels", "target")
 
     def __init__(self, target: str, *, drop_unsupported: bool = False) -> None:
         self.target = target
@@ -18,6 +18,10 @@ class Report:
         """The context's message that is being repaired."""
         self.changes: list[Change] = []
         self.features: frozenset[str] = frozenset()
+        self.labels: dict[str, int] = {}
+        """The names that `repair_message` has given out so far, where a format takes none twice."""
+        self.first_seen: dict[str, int | None] = {}
+        """For a format's own ids, which may not repeat: the message that each first came in."""
 
     def change(self, code: str, detail: str, *, lossy: bool = False) -> None:
         self.changes.append(Change(code, self.index, lossy, detail))

@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from jargo.errors import InputError
 from jargo.jsontext import Json
-from jargo.messages import Message, Native, Part, Reasoning
+from jargo.messages import Message, Native, Part, Reasoning, ToolCall, ToolResult
 from jargo.options import Settings
 from jargo.profiles import Profile
 from jargo.reading import optional, required
@@ -56,6 +56,14 @@ class FormatRules(Generic[P]):
     def takes_running_results(self, toolbox: Toolbox) -> bool:
         """Whether, with these tools, the format can keep a call open and take more results for it later."""
         return False
+
+    def is_detached(self, call: ToolCall) -> bool:
+        """Whether a call with native fields may get its one result in any later turn, or none."""
+        return False
+
+    def answering(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        """The result in the form that answers a call with native fields."""
+        return result
 
     def takes_prefill(self, settings: Settings) -> bool:
         """Whether, with these settings, the history may end on the assistant."""
