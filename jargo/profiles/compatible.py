@@ -134,7 +134,7 @@ _UPSTREAMS = {
 # OpenRouter translates the format and nothing more, so these rules of the model behind it still hold.
 _UPSTREAM_RULES = words(
     """late_system needs_user_turn opening user_after_results prefill blank_text max_tools schema_dialect strict_limits
-    forced_tool call_ids binds_reasoning reasons_by_default sampling max_temperature max_output"""
+    forced_tool call_ids binds_reasoning reasons_by_default sampling max_temperature max_output assumed empty_results"""
 )
 _ROUTES: dict[str, dict[str, Any]] = {
     "anthropic": {
@@ -195,6 +195,7 @@ def ollama_profile(model: str) -> ChatProfile:
 
 
 _SELF_HOSTED = ChatProfile(
+    assumed=True,
     system_role="single",
     late_system="never",
     needs_user_turn=True,
@@ -228,6 +229,7 @@ def compatible_profile(model: str) -> ChatProfile:
     """The shape that the most servers take. What only the server can know, such as its media, is sent as given."""
     return ChatProfile(
         issuer="compatible",
+        assumed=True,
         strict_tools=True,
         audio=_AUDIO,
         video=MediaRule(),

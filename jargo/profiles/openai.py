@@ -108,6 +108,7 @@ def chat_profile(model: str) -> ChatProfile:
     blind = "audio" in name or "o3-mini" in name or _is_first_o1(name) or facts.generation == (3, 5)
     return replace(
         _CHAT,
+        assumed=not facts.known,
         developer_role=facts.generation is not None and not _is_first_o1(name),
         system_role="none" if _is_first_o1(name) else "many",
         late_system="never" if _is_first_o1(name) else "anywhere",

@@ -20,7 +20,13 @@ class _Calls:
         """Where the call with an index and an id is and, under no id, where the newest with that index is."""
 
     def add(self, piece: Json) -> Delta:
-        piece, function = dict(piece), _function_of(piece)
+        function, known = _function_of(piece), self._places.get((piece.get("index"), None))
+        if known is not None and len(function) == 1 and len(piece) == 2 and "index" in piece:
+            more, so_far = function.get("arguments"), _function_of(self._calls[known]).get("arguments")
+            if so_far and type(more) is str:  # Nearly every piece is just more of a call's arguments.
+                so_far.append(more)
+                return ToolCallDelta(known, more)
+        piece = dict(piece)
         index, call_id, name = piece.pop("index", None), piece.pop("id", None), function.get("name") or None
         if call_id in ("", "null"):  # Mistral's SDK fills in a missing id with the word.
             call_id = None
@@ -169,6 +175,8 @@ class ChatAssembler:
             if text and type(text) is str and len(delta) == 1:
                 choice.text.append(text)
                 made: Sequence[Delta] = (TextDelta(text),)
+            elif len(delta) == 1 and delta.get("tool_calls"):
+                made = list(map(choice.calls.add, delta["tool_calls"]))
             else:
                 made = choice.feed(delta)
             if piece.get("logprobs"):
