@@ -65,6 +65,8 @@ class Profile(Value, frozen=True, kw_only=True):
     # Turn order
     needs_user_turn: bool = False
     """It refuses a request with nothing but a prompt, or that ends on a system message."""
+    opens_empty: bool = False
+    """It takes a request with neither a prompt nor a message, as a session that waits for speech does."""
     opening: Literal["any", "no_call", "user"] = "any"
     """What may open the history: anything, anything but a tool call, or only the user."""
     neighbours: Literal["any", "one_assistant", "alternate"] = "any"

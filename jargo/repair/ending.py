@@ -19,7 +19,7 @@ def end_history(
     last = turns.last_role
     asked = settings.ensure_last_message_is_user
     if last is None:
-        if asked or profile.needs_user_turn or not (prompt or fold.policy.held_by_provider):
+        if asked or profile.needs_user_turn or not (prompt or profile.opens_empty or fold.policy.held_by_provider):
             turns.add_filler("the model needs at least one message")
     elif last == "assistant":
         report.index = fold.count - 1
