@@ -24,6 +24,7 @@ _AGENT = PerplexityProfile(
     issuer="perplexity",
     developer_role=True,
     needs_user_turn=True,
+    split_turns=True,
     blank_text=False,
     prefill=False,
     schema_dialect="openai",

@@ -14,13 +14,14 @@ class RealtimeProfile(ResponsesProfile, frozen=True, kw_only=True):
 _REALTIME = RealtimeProfile(
     issuer="openai",
     one_system_prompt=True,
+    split_turns=True,
     schema_dialect="openai",
     serial_calls=False,
     call_ids=Spelling(r"\s\S", 32),
     json_arguments=False,
     image=MediaRule(("image/png", "image/jpeg"), schemes=()),
     # An item's audio is bare samples, in the format that the session was given.
-    audio=MediaRule(("audio/pcm", "audio/pcmu", "audio/pcma"), inline="base64", schemes=()),
+    audio=MediaRule(("audio/pcm", "audio/pcmu", "audio/pcma"), schemes=()),
     max_output=4096,
     sampling="never",
     max_stops=0,

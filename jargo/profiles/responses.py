@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from jargo.profiles.base import MediaRule, Profile, Service, Spelling
+from jargo.profiles.base import MediaRule, Profile, Spelling
 from jargo.profiles.chat import PDF, PICTURES
 from jargo.profiles.openai import OPENAI, openai_model
 
@@ -36,6 +36,7 @@ _AUDIO = MediaRule(("audio/wav", "audio/mpeg", "audio/mp4", "audio/webm", "audio
 _RESPONSES = ResponsesProfile(
     issuer="openai",
     developer_role=True,
+    split_turns=True,
     tool_names=Spelling(max_length=128),
     schema_dialect="openai",
     strict_tools=True,
@@ -45,6 +46,7 @@ _RESPONSES = ResponsesProfile(
     document=MediaRule(_FILES, file_ids=True),
     result_media=("*",),
     replays_reasoning="own",
+    final_reasoning=False,
     min_output=16,
     max_stops=0,
     seed=False,
@@ -59,6 +61,7 @@ def responses_profile(model: str) -> ResponsesProfile:
     hears = (facts.since(6, 3) and "astra" in name) or not facts.known
     return replace(
         _RESPONSES,
+        assumed=not facts.known,
         issuer="deepseek" if "deepseek" in name else "openai",
         image=None if blind else _RESPONSES.image,
         audio=_AUDIO if hears else None,

@@ -1,0 +1,1 @@
+"""Perplexity's Agent API, a dialect of Responses."""

@@ -1,0 +1,1 @@
+"""OpenAI's Realtime API, whose items are a dialect of those of Responses."""

@@ -1,0 +1,103 @@
+"""Where the Realtime API differs from Responses."""
+
+from typing import Unpack
+from urllib.parse import urlencode
+
+from jargo.adapters.assembly import Assembler
+from jargo.adapters.base import Adapter
+from jargo.adapters.realtime.pack import pack
+from jargo.adapters.realtime.read import RealtimeAssembler, as_item, as_response
+from jargo.adapters.responses.adapter import ResponsesAdapter
+from jargo.adapters.setup import Setup
+from jargo.context import LLMContext
+from jargo.findings import Change
+from jargo.jsontext import Json
+from jargo.messages import Message, Text
+from jargo.options import Options
+from jargo.profiles.realtime import REALTIME, RealtimeProfile
+from jargo.reading import unknown_fields
+from jargo.repair.report import Report
+from jargo.reply import Answer, Reply
+from jargo.request import Request
+from jargo.tools import ToolSpec
+
+_PACKED = Change("history-packed", None, False, "the history is sent as a transcript in one user item")
+
+
+class RealtimeAdapter(ResponsesAdapter):
+    """`kwargs` are for `client.realtime.connect`, and `events` seed the session. `body` is its fields and `items`."""
+
+    service = REALTIME
+    history_key = "items"
+    profile: RealtimeProfile
+
+    # There is no HTTP request to read or to check.
+    read_body = Adapter.read_body
+    find_problems = Adapter.find_problems
+
+    def convert(self, context: LLMContext, **options: Unpack[Options]) -> Request:
+        request = super().convert(context, **options)
+        if not self.profile.packs_history:
+            return request
+        draft = request.draft
+        history = draft.history()
+        if all(message.role == "user" for message in history):
+            return request
+        changes = draft.changes()[len(draft.envelope.changes) :]
+        return Request(draft.rewritten([pack(history)], [*changes, _PACKED]))
+
+    def pointer_to(self, reply: Reply) -> Json:
+        return {}  # The open session holds the history.
+
+    def write_messages(self, messages: list[Message]) -> list[Json]:
+        return [_as_realtime_item(item) for item in super().write_messages(messages)]
+
+    def write_tools(self, tools: tuple[ToolSpec, ...]) -> list[Json]:
+        return [unknown_fields(tool, ("strict",)) for tool in super().write_tools(tools)]
+
+    def write_prompt(self, setup: Setup) -> Json:
+        texts = [part.text for message in setup.prompt for part in message.parts if type(part) is Text]
+        return {"instructions": "\n\n".join(texts)} if texts else {}
+
+    def write_envelope(self, setup: Setup, report: Report) -> Json:
+        """The model is named when the socket is opened, and every reply streams."""
+        return {"type": "realtime", **unknown_fields(super().write_envelope(setup, report), ("model", "stream"))}
+
+    def write_path(self, setup: Setup) -> str:
+        return f"/realtime?{urlencode({'model': setup.model})}"
+
+    def write_headers(self, setup: Setup) -> dict[str, str]:
+        return {}
+
+    def write_kwargs(self, body: Json, setup: Setup) -> Json:
+        return {"model": setup.model}
+
+    def write_events(self, body: Json, setup: Setup) -> list[Json]:
+        items = [{"type": "conversation.item.create", "item": item} for item in body.pop(self.history_key)]
+        return [{"type": "session.update", "session": body}, *items, {"type": "response.create"}]
+
+    def read_native_message(self, native: Json) -> Message:
+        return super().read_native_message(as_item(native))
+
+    def read_answer(self, reply: Json) -> Answer:
+        return super().read_answer(as_response(reply))
+
+    def assembler(self) -> Assembler:
+        return RealtimeAssembler()
+
+
+def _as_realtime_item(item: Json) -> Json:
+    """A message's content is always a list, and a result's always a string."""
+    if type(item.get("output")) is list:
+        return item | {"output": "\n".join(part.get("text", "") for part in item["output"])}
+    if "content" not in item:
+        return item
+    if type(item["content"]) is str:
+        content = [{"type": "output_text" if item["role"] == "assistant" else "input_text", "text": item["content"]}]
+    else:
+        content = [_with_bare_audio(part) if "audio_url" in part else part for part in item["content"]]
+    return {"type": "message", **item, "content": content}
+
+
+def _with_bare_audio(part: Json) -> Json:
+    return unknown_fields(part, ("audio_url",)) | {"audio": part["audio_url"].partition(",")[2]}

@@ -1,0 +1,34 @@
+"""A whole history as one user message."""
+
+from itertools import groupby
+
+from jargo.messages import Message, Part, Text, ToolCall, ToolResult
+from jargo.repair.marking import mark_call, mark_result, wrap
+
+_OPENING = Text("This is the conversation so far. You are the assistant in it.")
+_CLOSING = Text("Go on from where it ends. Do not read it out or repeat it.")
+
+
+def pack(history: list[Message]) -> Message:
+    parts = [_OPENING, *(part for message in history for part in _transcribe(message)), _CLOSING]
+    packed: list[Part] = []
+    for is_text, run in groupby(parts, lambda part: type(part) is Text):
+        if is_text:
+            packed.append(Text("\n".join(part.text for part in run if type(part) is Text)))
+        else:
+            packed += run
+    return Message("user", tuple(packed))
+
+
+def _transcribe(message: Message) -> list[Part]:
+    marked: list[Part] = []
+    for is_tool_use, run in groupby(message.parts, lambda part: isinstance(part, ToolCall | ToolResult)):
+        if not is_tool_use:
+            marked += wrap("message", run, role=message.role)
+            continue
+        for part in run:
+            if type(part) is ToolCall:
+                marked.append(mark_call(part))
+            elif type(part) is ToolResult:
+                marked += mark_result(part)
+    return marked

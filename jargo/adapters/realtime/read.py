@@ -1,0 +1,52 @@
+"""Realtime's items and responses in the form that the readers of Responses take."""
+
+from typing import Any, ClassVar
+
+from jargo.adapters.responses.stream import ResponseAssembler
+from jargo.jsontext import Json
+from jargo.reading import read_each, read_object, required, unknown_fields
+
+# What tied an item to the session that made it.
+_SESSION_KEYS = ("id", "object", "status", "phase")
+_SPEECH = ("input_audio", "output_audio")
+
+
+class RealtimeAssembler(ResponseAssembler):
+    text_events: ClassVar = ("response.output_text.delta", "response.output_audio_transcript.delta")
+    last_events: ClassVar = ("response.done",)
+
+
+def as_response(reply: Json) -> Json:
+    """From a `response.done` event, or the response inside it."""
+    response: Json = reply.get("response", reply)
+    details, usage = response.get("status_details") or {}, response.get("usage") or {}
+    converted = response | {
+        "error": response.get("error") or details.get("error"),
+        "incomplete_details": details,
+        "usage": usage | {"input_tokens_details": usage.get("input_token_details")},
+    }
+    if "output" in response:
+        converted["output"] = read_each(response["output"], _as_output, "output")
+    return converted
+
+
+def _as_output(given: Any) -> Json:
+    item = as_item(read_object(given))
+    return unknown_fields(item, _SESSION_KEYS) if item["type"] in ("message", "function_call") else item
+
+
+def as_item(item: Json) -> Json:
+    if required(item, "type", str) != "message":
+        return item
+    return item | {"content": read_each(item.get("content") or (), _as_part, "content")}
+
+
+def _as_part(given: Any) -> Json:
+    """Speech is read as its transcript, except for the user's own samples."""
+    part = read_object(given)
+    if part.get("type") not in _SPEECH:
+        return part
+    if part["type"] == "input_audio" and part.get("audio"):
+        url = f"data:audio/pcm;base64,{required(part, 'audio', str)}"
+        return unknown_fields(part, ("audio",)) | {"audio_url": url}
+    return {"type": "text", "text": part.get("transcript") or ""}

@@ -1,0 +1,131 @@
+"""The adapter for OpenAI's Responses API."""
+
+from typing import Unpack
+
+from msgspec.structs import replace
+
+from jargo.adapters.assembly import Assembler
+from jargo.adapters.base import Adapter
+from jargo.adapters.responses.envelope import repair_extra, split_prompt, write_settings, write_tool, write_tool_choice
+from jargo.adapters.responses.follow_up import convert_new
+from jargo.adapters.responses.ids import UNSTORED, repair_turn
+from jargo.adapters.responses.items import CUSTOM_CALL, CUSTOM_OUTPUT
+from jargo.adapters.responses.read import read_request
+from jargo.adapters.responses.read_items import ItemReader
+from jargo.adapters.responses.reply import read_response
+from jargo.adapters.responses.stream import ResponseAssembler
+from jargo.adapters.responses.write import write_items
+from jargo.adapters.setup import Setup
+from jargo.context import LLMContext
+from jargo.errors import InputError
+from jargo.findings import Problem
+from jargo.jsontext import Json
+from jargo.messages import Media, Message, Native, Part, Text, ToolCall, ToolResult
+from jargo.options import Options, Settings, read_options
+from jargo.profiles.responses import RESPONSES, ResponsesProfile
+from jargo.repair.report import Report
+from jargo.repair.tools import Toolbox
+from jargo.reply import Answer, Reply
+from jargo.request import Request
+from jargo.tools import ToolSpec
+
+
+class ResponsesAdapter(Adapter[ResponsesProfile]):
+    """`kwargs` are for `client.responses.create`, and `events` for the WebSocket."""
+
+    service = RESPONSES
+    history_key = "input"
+
+    def convert_after(self, reply: Reply, context: LLMContext, **options: Unpack[Options]) -> Request:
+        """A request with only the messages that follow `reply.message` in `context`. The provider holds the rest."""
+        if not isinstance(reply, Reply) or reply.request.adapter.id != self.id:
+            raise InputError(f"must be a Reply from {self.target}", "reply")
+        if not isinstance(context, LLMContext):
+            raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
+        extra = {native.provider: native.fields for native in read_options(options).extra or ()}
+        options["extra"] = extra | {self.id: extra.get(self.id, {}) | self.pointer_to(reply)}
+        return convert_new(self, context, reply.message, options)
+
+    def pointer_to(self, reply: Reply) -> Json:
+        """The native keys by which a request goes on from `reply`."""
+        if conversation := reply.raw.get("conversation"):
+            return {"conversation": conversation}
+        if not reply.raw.get("id"):
+            raise InputError("has no id to go on from", "reply")
+        return {"previous_response_id": reply.raw["id"]}
+
+    def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
+        fitted = super().fit_settings(settings, toolbox, report)
+        if fitted.own_extra().get("store") is False:
+            report.uses(UNSTORED)
+        return fitted
+
+    def is_detached(self, call: ToolCall) -> bool:
+        return call.native is not None and call.native.fields.get("async") is True
+
+    def answering(self, call: ToolCall, result: ToolResult) -> ToolResult:
+        if call.native is None or CUSTOM_CALL not in call.native.json or call.native.fields.get("type") != CUSTOM_CALL:
+            return result
+        fields = result.native.fields if result.native else {}
+        return replace(result, native=Native.of(self.id, fields | {"type": CUSTOM_OUTPUT}))
+
+    def repair_message(self, message: Message, report: Report) -> Message:
+        return repair_turn(message, self.profile, report) if message.role == "assistant" else message
+
+    def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
+        return section != "assistant" and isinstance(item, Text | Media | ToolResult)
+
+    def write_messages(self, messages: list[Message]) -> list[Json]:
+        return write_items(messages)
+
+    def write_tools(self, tools: tuple[ToolSpec, ...]) -> list[Json]:
+        return [write_tool(tool) for tool in tools]
+
+    def write_prompt(self, setup: Setup) -> Json:
+        instructions, leading = split_prompt(setup, self.profile)
+        items = {self.history_key: self.write_messages(leading)}
+        return items if instructions is None else {"instructions": instructions, **items}
+
+    def write_envelope(self, setup: Setup, report: Report) -> Json:
+        body: Json = {"model": setup.model, **self.write_prompt(setup)}
+        if setup.tools:
+            body["tools"] = self.write_tools(setup.tools)
+        if setup.tool_choice:
+            body["tool_choice"] = write_tool_choice(setup.tool_choice, setup.tools)
+        return body | write_settings(setup.settings)
+
+    def envelope(self, setup: Setup, report: Report) -> Json:
+        body = super().envelope(setup, report)
+        if setup.settings.extra:
+            repair_extra(body, report)
+        return body
+
+    def write_path(self, setup: Setup) -> str:
+        return "/responses"
+
+    def write_kwargs(self, body: Json, setup: Setup) -> Json:
+        unknown = {key: body.pop(key) for key in list(body) if key not in self.profile.body_keys}
+        return body | {"extra_body": unknown} if unknown else body
+
+    def write_events(self, body: Json, setup: Setup) -> list[Json]:
+        frame = {key: value for key, value in body.items() if key not in ("stream", "background")}
+        return [{"type": "response.create", **frame}]
+
+    def read_native_message(self, native: Json) -> Message:
+        reader = ItemReader(self.id, self.profile.issuer)
+        reader.add(native)
+        return reader.messages()[0]
+
+    def read_body(self, body: Json) -> tuple[LLMContext, Options]:
+        return read_request(body, self.id, self.profile.issuer)
+
+    def read_answer(self, reply: Json) -> Answer:
+        return read_response(reply, self.id, self.profile.issuer)
+
+    def assembler(self) -> Assembler:
+        return ResponseAssembler()
+
+    def find_problems(self, body: Json) -> list[Problem]:
+        from jargo.adapters.responses.check import find_problems
+
+        return find_problems(body, self.profile)

@@ -1,0 +1,85 @@
+"""All of a Responses request but its history."""
+
+from hashlib import sha256
+
+from msgspec import Raw
+
+from jargo.adapters.responses.items import IN_INSTRUCTIONS
+from jargo.adapters.setup import Setup
+from jargo.jsontext import Json
+from jargo.messages import Message, Text
+from jargo.options import OutputSchema, Settings
+from jargo.profiles.base import HELD_HISTORY_KEYS
+from jargo.profiles.responses import ResponsesProfile
+from jargo.repair.report import Report
+from jargo.tools import ToolChoice, ToolSpec
+
+_LONGEST_CACHE_KEY = 64
+
+
+def write_tool(tool: ToolSpec) -> Json:
+    if tool.hosted:
+        return tool.native.fields if tool.native else {}
+    written: Json = {"type": "function", "name": tool.name}
+    if tool.description is not None:
+        written["description"] = tool.description
+    written["parameters"] = Raw(tool.schema)
+    written["strict"] = bool(tool.strict)  # Left out, the service makes the tool strict if it can.
+    return written | tool.native.fields if tool.native else written
+
+
+def write_tool_choice(choice: ToolChoice, tools: tuple[ToolSpec, ...]) -> str | Json:
+    if not choice.names or choice.mode == "none":
+        return choice.mode
+    kinds = {tool.name: tool.native.fields["type"] for tool in tools if tool.hosted and tool.native}
+    named = [{"type": kinds.get(name, "function"), "name": name} for name in choice.names]
+    if choice.mode == "required" and len(named) == 1:
+        return named[0]
+    return {"type": "allowed_tools", "mode": choice.mode, "tools": named}
+
+
+def write_settings(settings: Settings) -> Json:
+    written = {
+        "max_output_tokens": settings.max_tokens,
+        "temperature": settings.temperature,
+        "top_p": settings.top_p,
+        "reasoning": None if settings.reasoning is None else {"effort": settings.reasoning},
+        "text": settings.output_schema and {"format": _write_format(settings.output_schema)},
+        "parallel_tool_calls": settings.parallel_tool_calls,
+        "stream": settings.stream,
+    }
+    return {key: value for key, value in written.items() if value is not None}
+
+
+def _write_format(output: OutputSchema) -> Json:
+    written = {"type": "json_schema", "name": output.name, "schema": output.json_schema, "strict": output.strict}
+    return written if output.description is None else written | {"description": output.description}
+
+
+def split_prompt(setup: Setup, profile: ResponsesProfile) -> tuple[str | None, list[Message]]:
+    """The text for `instructions`, if any belongs there, and the messages that lead the input."""
+    prompt = [_as_item(message) for message in setup.prompt]
+    if not prompt or len(prompt[0].parts) != 1 or type(first := prompt[0].parts[0]) is not Text or first.cache:
+        return None, prompt
+    extra = setup.settings.own_extra()
+    is_all_input = len(prompt) == 1 and not setup.has_history and HELD_HISTORY_KEYS.isdisjoint(extra)
+    if is_all_input or "instructions" in extra:  # An empty input is refused, and `extra` would replace the text.
+        return None, prompt
+    came_from_there = prompt[0] is not setup.prompt[0]
+    belongs_there = profile.caches_instructions and first.text == setup.settings.system_instruction
+    return (first.text, prompt[1:]) if came_from_there or belongs_there else (None, prompt)
+
+
+def _as_item(message: Message) -> Message:
+    from_instructions = message.native and IN_INSTRUCTIONS in message.native.fields
+    return Message(message.role, message.parts) if from_instructions else message
+
+
+def repair_extra(body: Json, report: Report) -> None:
+    """Mend or refuse the native keys that the caller laid over the body."""
+    if body.get("previous_response_id") and body.get("conversation"):
+        report.refuse("previous_response_id and conversation each name a history; give one of them")
+    key = body.get("prompt_cache_key")
+    if isinstance(key, str) and len(key) > _LONGEST_CACHE_KEY:
+        body["prompt_cache_key"] = sha256(key.encode()).hexdigest()
+        report.change("cache-key-hashed", f"prompt_cache_key hashed: the limit is {_LONGEST_CACHE_KEY} characters")

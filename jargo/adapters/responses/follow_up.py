@@ -1,0 +1,71 @@
+"""A request that holds only what came after a reply, for a provider that has the rest."""
+
+from itertools import takewhile
+from typing import Any
+
+from msgspec.structs import replace
+
+from jargo.adapters.base import Adapter
+from jargo.adapters.draft import Envelope
+from jargo.context import LLMContext
+from jargo.errors import ConversionError, InputError
+from jargo.findings import Change
+from jargo.jsontext import decode, encode
+from jargo.messages import AnyMessage, Message, Text, ToolCall, ToolResult
+from jargo.options import Options
+from jargo.request import Request
+
+
+def convert_new(adapter: Adapter[Any], context: LLMContext, answer: Message, options: Options) -> Request:
+    """Converts the prompt, the open calls and the new messages, so that results pair as ever, and sends the last."""
+    messages = context.messages
+    at = _position_of(answer, messages)
+    prompt = list(takewhile(lambda message: getattr(message, "role", "") in ("system", "developer"), messages))
+    held = Message("assistant", (Text("."), *_still_open(adapter, messages[:at]), *answer.tool_calls))
+    recent = LLMContext.trusted([*prompt, held, *messages[at + 1 :]], context.tools, context.tool_choice)
+    shift = at - len(prompt)
+    try:
+        draft = Adapter.convert(adapter, recent, **options).draft
+    except ConversionError as error:
+        index = error.message_index
+        raise ConversionError(error.cause, error.target, _in_context(index, len(prompt), shift)) from None
+    history = draft.marked_history()
+    start = next(position for position, message in enumerate(history) if message.role == "assistant") + 1
+    changes = [
+        replace(change, message_index=_in_context(change.message_index, len(prompt), shift))
+        for change in draft.changes()[len(draft.envelope.changes) :]
+        if not _is_of_held_call(change, len(prompt))
+    ]
+    return Request(replace(draft, envelope=_without_leading_items(draft.envelope)).rewritten(history[start:], changes))
+
+
+def _position_of(answer: Message, messages: tuple[AnyMessage, ...]) -> int:
+    for position in reversed(range(len(messages))):
+        if messages[position] == answer:
+            return position
+    raise InputError("does not hold the reply; add reply.message to it first", "context")
+
+
+def _still_open(adapter: Adapter[Any], earlier: tuple[AnyMessage, ...]) -> list[ToolCall]:
+    """The asynchronous calls of earlier replies that have had no result."""
+    calls: dict[str, ToolCall] = {}
+    for part in (part for message in earlier if isinstance(message, Message) for part in message.parts):
+        if type(part) is ToolCall and part.native and part.native.provider == adapter.id and adapter.is_detached(part):
+            calls[part.id] = part
+        elif type(part) is ToolResult and not part.running:
+            calls.pop(part.call_id, None)
+    return list(calls.values())
+
+
+def _in_context(index: int | None, prompt_length: int, shift: int) -> int | None:
+    return index if index is None or index < prompt_length else index + shift
+
+
+def _is_of_held_call(change: Change, held_at: int) -> bool:
+    return change.message_index == held_at and change.code != "result-missing"
+
+
+def _without_leading_items(envelope: Envelope) -> Envelope:
+    """The provider holds the prompt's items. It does not carry `instructions` over, so those stay."""
+    body = decode(envelope.json) | {envelope.adapter.history_key: []}
+    return replace(envelope, json=encode(body), opens_history=False)

@@ -1,0 +1,73 @@
+"""A response object as an answer."""
+
+from typing import Any
+
+from jargo.adapters.responses.read_items import ItemReader
+from jargo.errors import ProviderError
+from jargo.jsontext import Json
+from jargo.messages import ToolCall
+from jargo.reading import read_each, read_object, required
+from jargo.reply import Answer, FinishReason, Usage
+
+# Fields that the service or its SDK adds to a reply, and that a request may not hold or has no use for.
+_REPLY_ONLY = frozenset({"created_by", "parsed", "parsed_arguments", "logprobs"})
+# Fields that a request must hold even when they are null, which an SDK's dump leaves out.
+_NULLABLE = {"code_interpreter_call": {"code": None, "outputs": None}, "image_generation_call": {"result": None}}
+# Hosted items that the caller has to answer.
+_AWAITING = ("computer_call", "local_shell_call", "shell_call", "apply_patch_call", "mcp_approval_request")
+_UNFINISHED = ("queued", "in_progress", "cancelled", "incomplete")
+_CUT_BY: dict[str | None, FinishReason] = {"max_output_tokens": "length", "content_filter": "refusal"}
+
+
+def read_response(response: Json, provider: str, issuer: str) -> Answer:
+    if response.get("error") or response.get("status") == "failed":
+        raise provider_error(response.get("error"), response)
+    reader, output = ItemReader(provider, issuer), required(response, "output", list)
+    read_each(output, lambda item: reader.add(_as_input(read_object(item), response)), "output")
+    parts = tuple(part for message in reader.messages() for part in message.parts)
+    has_calls = any(type(part) is ToolCall for part in parts)
+    return Answer(parts, _finish_reason(response, has_calls), _read_usage(response.get("usage") or {}))
+
+
+def provider_error(error: Any, body: Json) -> ProviderError:
+    message = error.get("message") or error.get("code") if isinstance(error, dict) else error
+    status = body.get("status")  # The WebSocket's error frames carry an HTTP status.
+    return ProviderError(
+        str(message or "the response failed"), status=status if type(status) is int else None, body=body
+    )
+
+
+def _as_input(item: Json, response: Json) -> Json:
+    """An output item in the form that the next request may hold."""
+    kind = item.get("type", "")
+    item = _NULLABLE.get(kind, {}) | _for_request(item)
+    if kind == "message":
+        item["content"] = [_for_request(part) for part in item.get("content") or ()]
+    elif kind == "reasoning" and response.get("store") is False and not item.get("encrypted_content"):
+        item.pop("id", None)  # Nothing holds it, so its id would be a 404.
+    return item
+
+
+def _for_request(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if key not in _REPLY_ONLY and value is not None}
+
+
+def _finish_reason(response: Json, has_calls: bool) -> FinishReason:
+    if response.get("status") in _UNFINISHED:
+        return _CUT_BY.get((response.get("incomplete_details") or {}).get("reason"), "incomplete")
+    last = response["output"][-1] if response["output"] else {}
+    if has_calls or last.get("type") in _AWAITING or last.get("execution") == "client":
+        return "tool_calls"
+    refused = last.get("type") == "message" and any(part["type"] == "refusal" for part in last.get("content") or ())
+    return "refusal" if refused else "stop"
+
+
+def _read_usage(usage: Json) -> Usage:
+    inputs, outputs = usage.get("input_tokens_details") or {}, usage.get("output_tokens_details") or {}
+    return Usage(
+        usage.get("input_tokens") or 0,
+        usage.get("output_tokens") or 0,
+        inputs.get("cached_tokens") or 0,
+        inputs.get("cache_write_tokens") or 0,
+        outputs.get("reasoning_tokens") or 0,
+    )
