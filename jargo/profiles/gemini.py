@@ -37,8 +37,6 @@ class GeminiProfile(Profile, frozen=True, kw_only=True):
 class LiveProfile(GeminiProfile, frozen=True, kw_only=True):
     history_flag: bool = True
     """A history must be announced with `historyConfig.initialHistoryInClientContent`."""
-    function_history: bool = True
-    """A history may hold function calls and responses."""
     speaks: bool = True
     """It answers in audio alone. The others answer in text alone."""
     needs_effort: bool = False
@@ -185,7 +183,6 @@ def _profile(model: str, *, vertex: bool) -> GeminiProfile:
         strict_tools=version >= (2, 5),
         tool_subsets=True,
         call_signature=BYPASS_SIGNATURE if modern or rerouted else None,
-        result_urls=vertex,
         assistant_media=True,
         replays_reasoning="own",
         max_output=None if version >= _NEWEST or "gemma" in name else 65_536 if version >= (2, 5) else 8192,
@@ -196,6 +193,7 @@ def _profile(model: str, *, vertex: bool) -> GeminiProfile:
         output_schema=not draws or (modern and "nano-banana" not in name),
         model_collection="publishers/google/models" if vertex else "models",
         foreign_caches=("cachedContents/",) if vertex else ("projects/",),
+        json_mode=not draws,
         mixes_tools=modern,
         flags_hosted_calls=modern and not vertex,
         sends_call_ids=modern or not vertex,
@@ -223,13 +221,13 @@ def live_profile(model: str) -> LiveProfile:
     return LiveProfile(
         **_EVERY_MODEL,
         issuer="gemini-live",
+        opens_empty=True,
         prefill=version >= (3, 0),
         blank_text=False,
         schema_dialect="gemini-openapi",
         forced_tool=False,
         image=MediaRule(_RESULT_IMAGES, "base64", ()),
         audio=MediaRule(("audio/*",), "base64", ()) if hears_history else None,
-        result_urls=False,
         efforts=efforts,
         budget=budget,
         reasons_by_default=thinks_aloud,
@@ -238,7 +236,7 @@ def live_profile(model: str) -> LiveProfile:
         foreign_fields=_ONLY_ON_VERTEX + _NOT_ON_LIVE,
         refused_tuning=_PENALTIES + _LOGPROBS,
         history_flag=version >= (3, 0),
-        function_history=version >= (3, 8),
+        tool_history=version >= (3, 8),
         speaks="robotics" not in name,
         needs_effort=thinks_aloud,
         blocking_calls=not thinks_aloud,

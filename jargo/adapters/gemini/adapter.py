@@ -36,7 +36,7 @@ class GeminiAdapter(Adapter[GeminiProfile]):
         return envelope.write_envelope(setup, self.profile, report)
 
     def envelope(self, setup: Setup, report: Report) -> Json:
-        extra = camel_throughout(setup.settings.own_extra())
+        extra = camel_throughout(setup.settings.own_extra()) if setup.settings.extra else {}
         body = merge(self.write_envelope(setup, report), extra)
         settle_conflicts(body, self.profile, report, has_native=bool(extra) or any(tool.hosted for tool in setup.tools))
         return body

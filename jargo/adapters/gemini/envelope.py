@@ -5,7 +5,7 @@ from msgspec import Raw
 from jargo.adapters.gemini.write import write_part
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json, merge
-from jargo.options import Settings
+from jargo.options import JSON_MODE, Settings
 from jargo.profiles.gemini import GeminiProfile
 from jargo.repair.report import Report
 from jargo.tools import ToolChoice, ToolSpec
@@ -31,7 +31,7 @@ def write_envelope(setup: Setup, profile: GeminiProfile, report: Report) -> Json
 
 
 def write_tools(tools: tuple[ToolSpec, ...], profile: GeminiProfile) -> list[Json]:
-    """One entry for all the functions, and one for each hosted tool."""
+    """One entry for each hosted tool, then one for all the functions: the order that the SDK would put them in."""
     schema_key = "parameters" if profile.schema_dialect == "gemini-openapi" else "parametersJsonSchema"
     declarations, hosted = [], []
     for tool in tools:
@@ -43,7 +43,7 @@ def write_tools(tools: tuple[ToolSpec, ...], profile: GeminiProfile) -> list[Jso
             declaration["description"] = tool.description
         declaration[schema_key] = Raw(tool.schema)
         declarations.append(merge(declaration, tool.native.fields) if tool.native else declaration)
-    return [{"functionDeclarations": declarations}, *hosted] if declarations else hosted
+    return [*hosted, {"functionDeclarations": declarations}] if declarations else hosted
 
 
 def _write_calling(choice: ToolChoice | None, *, strict: bool) -> Json | None:
@@ -66,7 +66,9 @@ def _write_generation(settings: Settings, report: Report) -> Json:
     }
     config: Json = {key: value for key, value in given.items() if value is not None}
     if settings.output_schema:
-        config |= {"responseMimeType": "application/json", "responseJsonSchema": Raw(settings.output_schema.schema)}
+        config["responseMimeType"] = "application/json"
+        if settings.output_schema != JSON_MODE:
+            config["responseJsonSchema"] = Raw(settings.output_schema.schema)
     return config
 
 

@@ -38,7 +38,8 @@ def _place(root: Json, path: str, value: Any) -> None:
     if not 0 < len(steps) < MAX_JSON_DEPTH:
         raise ValueError("a streamed argument has no usable jsonPath")
     holder: Any = root
-    for step, filling in zip(steps, [*([] if type(step) is int else {} for step in steps[1:]), value], strict=True):
+    containers: list[Any] = [[] if type(step) is int else {} for step in steps[1:]]
+    for step, filling in zip(steps, [*containers, value], strict=True):
         if type(holder) is dict:
             holder.setdefault(step, filling)
         elif step == len(holder):

@@ -25,6 +25,7 @@ from jargo.messages import (
 )
 from jargo.profiles.gemini import GEMINI
 from jargo.reading import keep_unknown, not_one_of, optional, read_each, read_object, required
+from jargo.repair.media_types import type_of_name
 from jargo.tools import ToolSpec
 
 _ROLES: dict[str, Role] = {
@@ -127,7 +128,8 @@ def _read_data(key: str, fields: Json, thought: Any, issuer: str) -> Part:
 
 
 def _read_unknown(fields: Json) -> NativePart:
-    return NativePart(holds="content" if fields else "hosted", native=Native.of(GEMINI.id, fields))
+    has_content = any(not key.endswith("Metadata") for key in fields)
+    return NativePart(holds="content" if has_content else "hosted", native=Native.of(GEMINI.id, fields))
 
 
 def _leftovers(fields: Json, key: str, inside: Json) -> Native | None:
@@ -194,10 +196,8 @@ def _read_media(key: str, media: Json, fields: Json) -> AnyMedia:
 
 
 def _likely_type(url: str) -> str | None:
-    from mimetypes import MimeTypes
-
     is_youtube = url.partition("//")[2].removeprefix("www.").startswith(("youtube.com/", "youtu.be/"))
-    return "video/mp4" if is_youtube else MimeTypes().guess_type(url)[0]
+    return "video/mp4" if is_youtube else type_of_name(url)
 
 
 def _base64_text(value: Any, place: str) -> str:

@@ -1,14 +1,18 @@
 """A generateContent request as a context and options."""
 
+from itertools import chain
 from typing import Any, Literal, cast, get_args
+
+from msgspec.structs import replace
 
 from jargo.adapters.gemini.fields import as_list, camel, camel_throughout
 from jargo.adapters.gemini.read import read_content, read_parts
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import Json
-from jargo.messages import AnyMessage, Message, Native, Text
-from jargo.options import Effort, Options, OutputSchema
+from jargo.limits import MAX_JSON_DEPTH
+from jargo.messages import AnyMessage, Message, Native, Text, ToolCall
+from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
 from jargo.profiles.gemini import GEMINI
 from jargo.reading import keep_unknown, not_one_of, optional, read_each, read_object, required
 from jargo.tools import Tool, ToolChoice, ToolsSchema
@@ -32,14 +36,19 @@ _COUNTS = ("minItems", "maxItems", "minLength", "maxLength", "minProperties", "m
 
 
 def read_request(body: Json, issuer: str) -> tuple[LLMContext, Options]:
+    try:
+        return _read_fields(camel(body), issuer)
+    except RecursionError:
+        raise InputError(f"is nested more than {MAX_JSON_DEPTH} levels deep", "body") from None
+
+
+def _read_fields(rest: Json, issuer: str) -> tuple[LLMContext, Options]:
     """Each step takes what it understands out of `rest`, and what is left becomes `extra`."""
-    rest = camel(body)
     rest.pop("model", None)
     if "contents" not in rest:
         raise InputError("is missing", "contents")
     messages = _read_prompt(rest.pop("systemInstruction", None), issuer)
-    for turn in read_each(as_list(rest.pop("contents")), lambda content: read_content(content, issuer), "contents"):
-        messages += turn
+    messages += _read_contents(rest.pop("contents"), issuer)
     choice, strict = _read_choice(rest)
     tools = _read_tools(rest.pop("tools", None), strict=strict)
     options = _read_generation(rest)
@@ -56,6 +65,28 @@ def _read_prompt(given: Any, issuer: str) -> list[AnyMessage]:
     except InputError as error:
         raise error.within("systemInstruction") from None
     return [Message("system", parts)] if parts else []
+
+
+def _read_contents(given: Any, issuer: str) -> list[Message]:
+    """The service reads the model turns that follow a call as part of its step, so they become one message."""
+    messages: list[Message] = []
+    turns = read_each(as_list(given), lambda content: read_content(content, issuer), "contents")
+    step: list[Message] = []
+    for message in chain.from_iterable(turns):
+        if message.role != "assistant":
+            if step:
+                messages.append(_joined(step))
+                step = []
+            messages.append(message)
+        elif step or ToolCall in map(type, message.parts):
+            step.append(message)
+        else:
+            messages.append(message)
+    return [*messages, _joined(step)] if step else messages
+
+
+def _joined(step: list[Message]) -> Message:
+    return step[0] if len(step) == 1 else replace(step[0], parts=tuple(part for one in step for part in one.parts))
 
 
 def _take(fields: Json, key: str, within: str = "") -> Json:
@@ -119,7 +150,7 @@ def _from_openapi(given: Any) -> Any:
         return [_from_openapi(item) for item in given]
     if type(given) is not dict:
         return given
-    schema = {}
+    schema: Json = {}
     for key, value in camel(given).items():
         if key in ("properties", "defs") and type(value) is dict:
             schema["$defs" if key == "defs" else key] = {name: _from_openapi(one) for name, one in value.items()}
@@ -141,10 +172,17 @@ def _with_null(schema: Json) -> Json:
 
 
 def _read_generation(rest: Json) -> Json:
+    if "generationConfig" not in rest:
+        return {}
     config = _take(rest, "generationConfig")
     options = {option: config.pop(key) for key, option in _SETTINGS.items() if key in config}
     if "thinkingConfig" in config and (reasoning := _read_thinking(config)) is not None:
         options["reasoning"] = reasoning
+    try:
+        read_options(options)
+    except InputError as error:
+        key = next((key for key, option in _SETTINGS.items() if error.place.startswith(option)), "thinkingConfig")
+        raise InputError(error.cause, f"generationConfig.{key}") from None
     if (schema := _read_output_schema(config)) is not None:
         options["output_schema"] = schema
     _put_back(rest, "generationConfig", config)
@@ -165,9 +203,10 @@ def _read_thinking(config: Json) -> str | int | None:
 
 def _read_output_schema(config: Json) -> OutputSchema | None:
     key = "responseJsonSchema" if "responseJsonSchema" in config else "responseSchema"
-    if key not in config or config.get("responseMimeType") == "text/x.enum":
-        return None
-    if config.get("responseMimeType") == "application/json":
+    media_type = config.get("responseMimeType")
+    if media_type == "application/json":
         del config["responseMimeType"]
+    if key not in config or media_type == "text/x.enum":
+        return JSON_MODE if media_type == "application/json" else None
     schema = read_object(config.pop(key), f"generationConfig.{key}")
     return OutputSchema.of(schema if key == "responseJsonSchema" else _from_openapi(schema))

@@ -17,8 +17,6 @@ AnyPart = TypeVar("AnyPart", bound=Part)
 _BASE64 = re.compile(r"[\w+/-]*={0,2}", re.ASCII)
 _IN_PARTS = "contents.parts."
 _USUAL_TYPES = {"image": "image/jpeg", "audio": "audio/mpeg", "video": "video/mp4", "document": "application/pdf"}
-# What may stand beside a part's data.
-_ANNOTATIONS = frozenset({"thought", "videoMetadata", "partMetadata"})
 
 
 def repair_message(message: Message, profile: GeminiProfile, report: Report) -> Message:
@@ -30,7 +28,7 @@ def _is_sent(part: Part, profile: GeminiProfile, report: Report) -> bool:
     if type(part) is not NativePart or part.native is None:
         return True
     fields = part.native.fields
-    if fields.keys() <= _ANNOTATIONS:
+    if not fields:
         report.change("part-data", "a part with no data left out")
         return False
     if not profile.mixes_tools and fields.keys() & {"toolCall", "toolResponse"}:

@@ -54,6 +54,8 @@ def write_kwargs(body: Json, model: str) -> Json:
             del body["generationConfig"]
     if not _is_known(contents, _CONTENT):
         body["contents"], contents = contents, _STAND_IN
+    if "tools" in config:  # Otherwise the SDK warns that it cannot call them itself.
+        config["automaticFunctionCalling"] = {"disable": True}
     if body:
         config["httpOptions"] = {"extraBody": body}
     return {"model": model, "contents": contents, "config": config}

@@ -1,9 +1,7 @@
 """Repaired messages as Gemini's `contents`."""
 
-from typing import Any
-
 from jargo.adapters.gemini.fields import SOURCE_FIELDS
-from jargo.jsontext import Json, decode, merge
+from jargo.jsontext import Json, decode, merge, parse_object
 from jargo.messages import Media, Message, Part, Reasoning, Text, ToolCall, ToolResult
 
 
@@ -57,11 +55,10 @@ def _write_result(result: ToolResult, *, as_object: bool) -> Json:
     only_text = content[0] if len(content) == 1 and type(content[0]) is Text else None
     text = only_text.text if only_text else result_text(result)
     # Text is never parsed: a `$ref` key anywhere in `response` would be read as the name of an attachment.
-    response: Any = {"error" if result.is_error else "output": text}
-    if as_object:
-        response = decode(text)
-    elif not only_text and not text and not result.is_error:
-        response = {}
+    response = parse_object(text) if as_object else None
+    if response is None:
+        is_empty = not (only_text or text or result.is_error)
+        response = {} if is_empty else {"error" if result.is_error else "output": text}
     written: Json = {"name": result.name, "response": response}
     if not only_text and (attachments := [write_part(part) for part in content if type(part) is not Text]):
         written["parts"] = attachments
