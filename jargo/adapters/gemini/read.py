@@ -128,7 +128,7 @@ def _read_data(key: str, fields: Json, thought: Any, issuer: str) -> Part:
 
 
 def _read_unknown(fields: Json) -> NativePart:
-    has_content = any(not key.endswith("Metadata") for key in fields)
+    has_content = any(not str(key).endswith("Metadata") for key in fields)
     return NativePart(holds="content" if has_content else "hosted", native=Native.of(GEMINI.id, fields))
 
 

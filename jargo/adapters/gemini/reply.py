@@ -14,6 +14,13 @@ _REFUSALS = """
     SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION PUP_LIMITED_DISABLED
     IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION
 """
+_COUNTS = (
+    "promptTokenCount",
+    "toolUsePromptTokenCount",
+    "cachedContentTokenCount",
+    "candidatesTokenCount",
+    "thoughtsTokenCount",
+)
 # The set is open, and every other reason so far is a way of giving up.
 _FINISH_REASONS: dict[str | None, FinishReason] = {
     "STOP": "stop",
@@ -62,10 +69,5 @@ def _says_something(part: Part) -> bool:
 
 
 def _read_usage(counts: Json) -> Usage:
-    thoughts = counts.get("thoughtsTokenCount", 0)
-    return Usage(
-        input_tokens=counts.get("promptTokenCount", 0) + counts.get("toolUsePromptTokenCount", 0),
-        output_tokens=counts.get("candidatesTokenCount", 0) + thoughts,
-        cached_tokens=counts.get("cachedContentTokenCount", 0),
-        reasoning_tokens=thoughts,
-    )
+    prompt, tool_prompt, cached, answer, thoughts = [int(counts.get(key, 0)) for key in _COUNTS]
+    return Usage(prompt + tool_prompt, answer + thoughts, cached_tokens=cached, reasoning_tokens=thoughts)
