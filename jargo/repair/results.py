@@ -9,6 +9,7 @@ from jargo.repair.report import Report
 
 NO_RESULT = "No result had been recorded for this call at this point."
 _ATTACHED = "The output follows in the next user message."
+_EMPTY = "The tool gave no output."
 _FAILED = "The tool call failed."
 _RUNNING = "The tool is still running. Its result will come in a later message."
 
@@ -34,9 +35,14 @@ def shape_result(
     if result.running and not may_run:
         report.change("result-running", "the result says in its text that the tool is still running")
         inside = _headed(_RUNNING, inside)
-    if result.is_error and (not profile.error_flag or (profile.error_text_only and not inside)):
+    if result.is_error and (
+        not profile.error_flag or (not inside and (profile.error_text_only or not profile.empty_results))
+    ):
         report.change("result-error", "the result says in its text that the call failed")
         inside = _headed(_FAILED, inside)
+    if not inside and not profile.empty_results:
+        report.change("result-empty", "the result says in its text that it is empty")
+        inside = [Text(_EMPTY)]
     is_error, running = result.is_error and profile.error_flag, result.running and may_run
     return replace(result, content=tuple(inside), is_error=is_error, running=running, cache=mark), following
 

@@ -3,9 +3,10 @@
 from copy import copy
 from typing import Any, Self
 
-from jargo.messages import Message, Part, Text, ToolCall
+from jargo.messages import Media, Message, Part, Text, ToolCall
 from jargo.profiles import Profile
 from jargo.repair.cache import Slot, lift_marks
+from jargo.repair.crowding import is_crowded, spread
 from jargo.repair.report import Report
 from jargo.repair.rules import FormatRules
 
@@ -39,13 +40,30 @@ class Turns:
         return self.out[-1].role if self.out else None
 
     def fits_beside_results(self, parts: tuple[Part, ...]) -> bool:
-        return all(part.kind in self.profile.beside_results for part in parts)
+        allowed = self.profile.beside_results
+        return all(part.kind in allowed or (isinstance(part, Media) and part.media_type in allowed) for part in parts)
 
     def add_filler(self, cause: str) -> None:
         self.report.change("filler-turn", f'the user turn "." added: {cause}')
         self.append(FILLER)
 
     def append(self, message: Message) -> None:
+        if self._has_limited_media(message) and is_crowded(message.parts, self.profile):
+            self.report.change("media-spread", "media spread over several messages: one may not hold so much")
+            for piece in spread(message, self.profile):
+                self._append(piece)
+        else:
+            self._append(message)
+
+    def _has_limited_media(self, message: Message) -> bool:
+        return bool(self.profile.media_per_message) and any(isinstance(part, Media) for part in message.parts)
+
+    def _has_room(self, last: Message, message: Message) -> bool:
+        if last.role == "tool" and not self.fits_beside_results(message.parts):
+            return False
+        return not (self._has_limited_media(message) and is_crowded(last.parts + message.parts, self.profile))
+
+    def _append(self, message: Message) -> None:
         out = self.out
         if out and out[-1].role != "assistant" and message.role != "assistant":
             message = self._after_user_side(out[-1], message)
@@ -69,7 +87,7 @@ class Turns:
             needs_bridge = False
         elif last.role in ("system", "developer"):
             needs_bridge = profile.late_system == "before_assistant"
-        elif alternate and not self.answered and (last.role == "user" or self.fits_beside_results(message.parts)):
+        elif alternate and not self.answered and self._has_room(last, message):
             return self._merged(message)
         else:
             needs_bridge = alternate or (last.role == "tool" and not profile.user_after_results)
