@@ -187,7 +187,7 @@ def _read_guarded(fields: Json) -> Part | None:
 
 def _read_media(kind: str, fields: Json) -> AnyMedia:
     word = optional(fields, "format", str)
-    if word is not None and word not in FORMATS[kind] and "/" not in word and kind == "document":
+    if kind == "document" and word and word not in FORMATS[kind] and "/" not in word:
         raise InputError(not_one_of(word, FORMATS[kind], "format"), "format")
     # A wrong word, such as "jpg" or a whole media type, is left for repair to correct from the content.
     media_type = (

@@ -1,0 +1,105 @@
+"""The adapter for Bedrock's Converse and ConverseStream."""
+
+from urllib.parse import quote
+
+from jargo.adapters.anthropic import thinking
+from jargo.adapters.assembly import Assembler
+from jargo.adapters.base import Adapter
+from jargo.adapters.bedrock import repair, write
+from jargo.adapters.bedrock.envelope import write_envelope
+from jargo.adapters.setup import Setup
+from jargo.context import LLMContext
+from jargo.errors import InputError
+from jargo.findings import Problem
+from jargo.jsontext import Json
+from jargo.messages import Message, Native, Part
+from jargo.options import Options, Settings
+from jargo.profiles.bedrock import BEDROCK, BedrockProfile
+from jargo.reading import optional, required
+from jargo.repair.report import Report
+from jargo.repair.tools import Toolbox
+from jargo.reply import Answer
+from jargo.tools import ToolSpec
+
+
+class BedrockAdapter(Adapter[BedrockProfile]):
+    service = BEDROCK
+
+    # Repair
+
+    def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
+        settings = super().fit_settings(settings, toolbox, report)
+        claude = self.profile.claude_rules()
+        return thinking.fit_claude_settings(settings, toolbox, claude, report) if claude else settings
+
+    def read_hosted_tool(self, native: Json) -> ToolSpec:
+        if len(native) != 1 or "cachePoint" in native:
+            raise InputError('must be one tool, such as {"systemTool": {"name": ...}}')
+        (kind,) = native
+        name = optional(required(native, kind, dict), "name", str)
+        if not name and kind in ("systemTool", "toolSpec"):
+            raise InputError("is missing", f"{kind}.name")
+        return ToolSpec(name or "", None, b"", native=Native.of(self.id, native), hosted=True)
+
+    def repair_message(self, message: Message, report: Report) -> Message:
+        return repair.repair_message(message, self.profile, report)
+
+    def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
+        return repair.takes_mark(section, item, self.profile)
+
+    def takes_prefill(self, settings: Settings) -> bool:
+        claude = self.profile.claude_rules()
+        return thinking.takes_prefill(settings, claude) if claude else self.profile.prefill
+
+    def as_prefill(self, message: Message, report: Report) -> Message:
+        return thinking.trim_prefill(message, report) if self.profile.claude else message
+
+    # Writing
+
+    def write_messages(self, messages: list[Message]) -> list[Json]:
+        return write.write_messages(messages, self.profile.cache_ttl_key)
+
+    def write_tools(self, tools: tuple[ToolSpec, ...]) -> list[Json]:
+        return write.write_tools(tools, self.profile.cache_ttl_key)
+
+    def write_envelope(self, setup: Setup, report: Report) -> Json:
+        return write_envelope(setup, self.profile, report)
+
+    def envelope(self, setup: Setup, report: Report) -> Json:
+        # boto3 refuses None, so None in `extra` takes a key out.
+        return {key: value for key, value in super().envelope(setup, report).items() if value is not None}
+
+    def write_path(self, setup: Setup) -> str:
+        return f"/model/{quote(setup.model, safe='')}/{'converse-stream' if setup.settings.stream else 'converse'}"
+
+    def write_kwargs(self, body: Json, setup: Setup) -> Json:
+        from jargo.adapters.bedrock.kwargs import write_kwargs
+
+        return write_kwargs(body, setup.model)
+
+    # Reading
+
+    def read_native_message(self, native: Json) -> Message:
+        from jargo.adapters.bedrock.read import read_message
+
+        return read_message(native, self.profile.issuer)
+
+    def read_body(self, body: Json) -> tuple[LLMContext, Options]:
+        from jargo.adapters.bedrock.read import read_request
+
+        return read_request(body, self.profile)
+
+    def read_answer(self, reply: Json) -> Answer:
+        from jargo.adapters.bedrock.reply import read_answer
+
+        return read_answer(reply, self.profile.issuer)
+
+    def assembler(self) -> Assembler:
+        from jargo.adapters.bedrock.stream import ConverseAssembler
+
+        return ConverseAssembler()
+
+    def find_problems(self, body: Json) -> list[Problem]:
+        from jargo.adapters.bedrock.check import find_problems
+
+        return find_problems(body, self.profile)

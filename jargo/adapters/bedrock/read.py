@@ -1,0 +1,146 @@
+"""A Converse request, as wire JSON or as boto3's keywords, as a context and options."""
+
+from typing import Any, cast
+
+from jargo.adapters.bedrock.blocks import keep, read_blocks, read_cache_point
+from jargo.adapters.bedrock.model_fields import MODEL_FIELDS, take_claude_choice, take_reasoning
+from jargo.context import LLMContext
+from jargo.errors import InputError
+from jargo.jsontext import Json, snapshot
+from jargo.messages import CacheMark, Message, Role, ToolResult
+from jargo.options import Options, OutputSchema
+from jargo.profiles.bedrock import BEDROCK, BedrockProfile
+from jargo.reading import (
+    keep_unknown,
+    not_one_of,
+    optional,
+    read_each,
+    read_json,
+    read_json_object,
+    read_object,
+    required,
+    unknown_fields,
+)
+from jargo.tools import Tool, ToolChoice, ToolsSchema
+
+_ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system"}
+_INFERENCE_OPTIONS = {"maxTokens": "max_tokens", "temperature": "temperature", "topP": "top_p", "stopSequences": "stop"}
+_SPEC_KEYS = frozenset({"name", "description", "inputSchema", "strict"})
+
+
+def read_request(body: Json, profile: BedrockProfile) -> tuple[LLMContext, Options]:
+    issuer = profile.issuer
+    if "messages" not in body and "promptVariables" not in body:
+        raise InputError("is missing", "messages")
+    messages = read_each(body.get("messages") or [], lambda message: read_message(message, issuer), "messages")
+    if prompt := read_blocks(_as_blocks(body.get("system")), "system", issuer, "system"):
+        messages.insert(0, Message("system", tuple(prompt)))
+
+    rest = unknown_fields(body, ("modelId", "messages", "system", "toolConfig"))
+    rest = read_json(snapshot(rest)) if rest else rest
+    config = unknown_fields(read_object(body.get("toolConfig") or {}, "toolConfig"), ())
+    tools, choice = _read_tools(config.pop("tools", [])), _read_choice(config.pop("toolChoice", None))
+    options = _take_options(rest, profile)
+    if profile.claude and MODEL_FIELDS in rest:
+        choice = take_claude_choice(rest[MODEL_FIELDS], options) or choice
+    if config:
+        rest["toolConfig"] = read_json(snapshot(config))
+    if extra := {key: value for key, value in rest.items() if value != {}}:
+        options["extra"] = {BEDROCK.id: extra}
+    return LLMContext.trusted(messages, tools, choice), cast(Options, options)
+
+
+def read_message(given: Any, issuer: str) -> Message:
+    message = given if type(given) is dict else read_object(given)
+    role = _ROLES.get(named := required(message, "role", str))
+    if role is None:
+        raise InputError(not_one_of(named, _ROLES, "role"), "role")
+    content = message.get("content")
+    if content is None:
+        raise InputError("is missing", "content")
+    parts = read_blocks(content if type(content) is list else _as_blocks(content), role, issuer)
+    for part in parts:
+        if type(part) is ToolResult:
+            role = "tool"
+            break
+    native = None if len(message) == 2 else keep_unknown(BEDROCK.id, message, ("role", "content"))
+    return Message(role, tuple(parts), None, native)
+
+
+def _as_blocks(content: Any) -> Any:
+    """Converse refuses a bare string, but what it means is plain."""
+    return [{"text": content}] if isinstance(content, str) else content or []
+
+
+def _read_tools(given: Any) -> ToolsSchema:
+    entries = read_each(given, read_object, "toolConfig.tools")
+    functions: list[Tool] = []
+    hosted: list[Json] = []
+    for index, entry in enumerate(entries):
+        try:
+            if "toolSpec" in entry:
+                functions.append(_read_function(read_object(entry["toolSpec"]), _mark_of(entries, index)))
+            elif "cachePoint" not in entry:
+                hosted.append(entry)
+        except InputError as error:
+            raise error.within(f"toolConfig.tools[{index}].toolSpec") from None
+    return ToolsSchema(functions, {BEDROCK.id: hosted} if hosted else None)
+
+
+def _mark_of(entries: list[Json], index: int) -> CacheMark | None:
+    """The cache point that follows a function, before the next. A custom tool has no place for a marker."""
+    for later in range(index, len(entries)):
+        entry = entries[later]
+        if later > index and "toolSpec" in entry:
+            break
+        if "cachePoint" in entry:
+            return read_cache_point(entry["cachePoint"])
+    return None
+
+
+def _read_function(spec: Json, mark: CacheMark | None) -> Tool:
+    return Tool(
+        required(spec, "name", str),
+        spec.get("description"),
+        required(read_object(spec.get("inputSchema"), "inputSchema"), "json", dict),
+        strict=spec.get("strict"),
+        cache=mark,
+        native=keep("toolSpec", unknown_fields(spec, _SPEC_KEYS)),
+    )
+
+
+def _read_choice(given: Any) -> ToolChoice | None:
+    match given:
+        case None:
+            return None
+        case {"tool": {"name": str(name)}}:
+            return ToolChoice("required", (name,))
+        case {"any": _}:
+            return ToolChoice("required")
+        case {"auto": _}:
+            return ToolChoice("auto")
+    raise InputError('must be {"auto": {}}, {"any": {}} or {"tool": {"name": ...}}', "toolConfig.toolChoice")
+
+
+def _take_options(rest: Json, profile: BedrockProfile) -> Json:
+    """Move out of `rest` what jargo has a name for."""
+    inference = optional(rest, "inferenceConfig", dict) or {}
+    options = {name: inference.pop(key) for key, name in _INFERENCE_OPTIONS.items() if key in inference}
+    if (fields := optional(rest, MODEL_FIELDS, dict)) and (reasoning := take_reasoning(fields, profile)) is not None:
+        options["reasoning"] = reasoning
+    match output := optional(rest, "outputConfig", dict) or {}:
+        case {"textFormat": {"type": "json_schema", "structure": {"jsonSchema": dict(definition)}}}:
+            try:
+                options["output_schema"] = _read_output_schema(definition)
+            except InputError as error:
+                raise error.within("outputConfig.textFormat.structure.jsonSchema") from None
+            del output["textFormat"]
+    return options
+
+
+def _read_output_schema(definition: Json) -> OutputSchema:
+    try:
+        schema = read_json_object(definition.get("schema"))
+    except InputError as error:
+        raise error.within("schema") from None
+    return OutputSchema.of(schema, optional(definition, "name", str), optional(definition, "description", str))
