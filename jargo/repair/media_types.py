@@ -19,6 +19,8 @@ _BY_EXTENSION = {
     "txt": "text/plain",
     "md": "text/markdown",
     "doc": "application/msword",
+    "rtf": "application/rtf",
+    "ppt": "application/vnd.ms-powerpoint",
     "xls": "application/vnd.ms-excel",
     "docx": f"{_OFFICE}wordprocessingml.document",
     "xlsx": f"{_OFFICE}spreadsheetml.sheet",
@@ -64,6 +66,11 @@ def type_of_name(name: str | None) -> str | None:
     """The type that a file name or a URL suggests."""
     path = (name or "").partition("?")[0].partition("#")[0] if "://" in (name or "") else name or ""
     return _BY_EXTENSION.get(path.rpartition(".")[2].lower())
+
+
+def extension_of(media_type: str | None) -> str:
+    """The usual end of a file name for this type, with its dot, or nothing."""
+    return next((f".{extension}" for extension, known in _BY_EXTENSION.items() if known == media_type), "")
 
 
 def type_of_content(head: bytes, stated: str | None) -> str | None:
