@@ -42,17 +42,25 @@ from jargo.request import Request
 from jargo.tools import Tool, ToolChoice, ToolSpec, ToolsSchema
 
 if TYPE_CHECKING:
+    from jargo.caching import CacheMiss, cache_diff
+    from jargo.client import AsyncClient, Attempt, Client, FailedField, Observer
     from jargo.redaction import redact
+    from jargo.tokens import estimate_tokens
 
 __all__ = [
     "Adapter",
     "Answer",
+    "AsyncClient",
+    "Attempt",
     "Audio",
     "CacheMark",
+    "CacheMiss",
     "Change",
+    "Client",
     "ConversionError",
     "DecodeError",
     "Document",
+    "FailedField",
     "Image",
     "IncompleteReply",
     "InputError",
@@ -63,6 +71,7 @@ __all__ = [
     "Message",
     "Native",
     "NativePart",
+    "Observer",
     "Options",
     "OutputSchema",
     "Problem",
@@ -91,12 +100,22 @@ __all__ = [
     "Usage",
     "Video",
     "adapter",
+    "cache_diff",
+    "estimate_tokens",
     "redact",
     "targets",
 ]
 
 # Loaded on first use, so that converting never waits for httpx, pydantic or a table of patterns.
 _LAZY = {
+    "AsyncClient": "jargo.client",
+    "Attempt": "jargo.client",
+    "Client": "jargo.client",
+    "FailedField": "jargo.client",
+    "Observer": "jargo.client",
+    "CacheMiss": "jargo.caching",
+    "cache_diff": "jargo.caching",
+    "estimate_tokens": "jargo.tokens",
     "redact": "jargo.redaction",
 }
 

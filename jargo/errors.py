@@ -11,10 +11,14 @@ JargoError
     └── RetriesExhausted
 """
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jargo.findings import Problem
     from jargo.reply import Reply
+
+_SHOWN_PROBLEMS = 5
 
 
 class JargoError(Exception):
@@ -58,13 +62,27 @@ class ProviderError(JargoError):
     """The provider answered with an error, in the HTTP status or inside a 200."""
 
     def __init__(
-        self, message: str, *, status: int | None = None, request_id: str | None = None, body: Any = None
+        self,
+        message: str,
+        *,
+        status: int | None = None,
+        request_id: str | None = None,
+        body: Any = None,
+        retry_after: float | None = None,
+        problems: Sequence["Problem"] = (),
     ) -> None:
-        super().__init__(message if status is None else f"{status}: {message}")
+        summary = message if status is None else f"{status}: {message}"
+        if request_id:
+            summary += f" (request {request_id})"
+        super().__init__("\n  ".join([summary, *map(str, problems[:_SHOWN_PROBLEMS])]))
         self.message = message
         self.status = status
         self.request_id = request_id
         self.body = body
+        self.retry_after = retry_after
+        """The seconds that the provider asked the caller to wait."""
+        self.problems = tuple(problems)
+        """What `check` finds in a request that the provider called invalid."""
 
 
 class _ReplyError(JargoError):

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from jargo.options import Effort
-from jargo.profiles.base import MediaRule, Profile, Service, Spelling
+from jargo.profiles.base import BEDROCK_HOSTS, MediaRule, Profile, Service, Spelling
 
 ThinkingType = Literal["enabled", "adaptive", "disabled", "between_tools"]
 
@@ -68,6 +68,7 @@ _V3 = ClaudeProfile(
     late_system="never",
     needs_user_turn=True,
     beside_results=("text", "image", "document", "native"),
+    resumes_paused_turns=True,
     blank_text=False,
     tool_names=Spelling(max_length=128),
     schema_dialect="anthropic",
@@ -81,7 +82,6 @@ _V3 = ClaudeProfile(
     final_reasoning=False,
     max_output=4096,
     needs_max_tokens=True,
-    sampling="without_reasoning",
     max_temperature=1,
     seed=False,
     output_schema=False,
@@ -222,6 +222,8 @@ ANTHROPIC_BEDROCK = Service(
     default_model="global.anthropic.claude-sonnet-4-6",
     profile_for=claude_on_bedrock_profile,
     key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
+    key_hosts=BEDROCK_HOSTS,
+    transport="http_binary_stream",
 )
 ANTHROPIC_VERTEX = Service(
     name="anthropic-vertex", id="anthropic", default_model="claude-sonnet-4-6", profile_for=claude_on_vertex_profile

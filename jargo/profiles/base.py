@@ -9,11 +9,13 @@ from jargo.options import Effort
 WORD = "a-zA-Z0-9_-"
 
 # Body keys by which a request points at history that only its own provider holds.
-HELD_HISTORY_KEYS = frozenset({"previous_response_id", "conversation", "cachedContent", "cached_content"})
+HELD_HISTORY_KEYS = frozenset({"previous_response_id", "conversation", "cachedContent", "cached_content", "thread"})
 # Body keys that bind the answer, so that leaving one out for another provider would change what is asked.
 CONSTRAINING_KEYS = frozenset({"response_format", "stop", "stop_sequences", "tool_choice", "function_call"})
 # URLs that only one issuer can open.
 PRIVATE_URLS = {"https://generativelanguage.googleapis.com/": "gemini"}
+# The region is spelled out because anyone can own a name such as bedrock-runtime.s3.amazonaws.com.
+BEDROCK_HOSTS = r"bedrock-runtime(-fips)?\.[a-z]{2}(-[a-z]+)+-\d+\.amazonaws\.com"
 
 
 class Spelling(Value, frozen=True):
@@ -96,6 +98,8 @@ class Profile(Value, frozen=True, kw_only=True):
     strict_limits: tuple[int, int, int] | None = None
     """The most strict tools, optional parameters and union parameters in one request."""
     forced_tool: bool = True
+    obeys_forced_tool: bool = True
+    """False where the server accepts a forced choice, and may answer in text all the same."""
     tool_subsets: bool = False
     """A choice can narrow the tools to several. Without it, only the allowed tools are sent."""
     serial_calls: bool = True
@@ -188,3 +192,11 @@ class Service(Value, frozen=True, kw_only=True):
     """The environment variables that usually hold its key."""
     key_header: str = "authorization"
     """`authorization` takes a bearer token, and any other header the bare key."""
+    key_hosts: str | None = None
+    """A regular expression for the provider's hosts beside that of `base_url`. No other gets a key from a variable."""
+    transport: Literal["http", "http_binary_stream", "websocket"] = "http"
+    """With "http", a stream is server-sent events."""
+    lasting_errors: tuple[int | str, ...] = ("insufficient_quota",)
+    """Statuses and error codes that look temporary, but that no retry clears."""
+    passing_errors: tuple[int | str, ...] = ()
+    """Statuses and error codes that look final, but that a retry may clear."""

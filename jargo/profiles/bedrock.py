@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from jargo.profiles.anthropic import ClaudeProfile, claude_on_bedrock_profile
-from jargo.profiles.base import MediaRule, Profile, Service, Spelling
+from jargo.profiles.base import BEDROCK_HOSTS, MediaRule, Profile, Service, Spelling
 
 BODY_KEYS = frozenset(
     [
@@ -283,4 +283,6 @@ BEDROCK = Service(
     default_model="global.anthropic.claude-sonnet-4-6",
     profile_for=bedrock_profile,
     key_variables=("AWS_BEARER_TOKEN_BEDROCK",),
+    key_hosts=BEDROCK_HOSTS,
+    transport="http_binary_stream",
 )

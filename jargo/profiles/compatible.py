@@ -187,6 +187,7 @@ _ANY_WEB_URL: dict[str, Any] = {"schemes": ("http", "https"), "url_types": None}
 def ollama_profile(model: str) -> ChatProfile:
     return ChatProfile(
         issuer="ollama",
+        obeys_forced_tool=False,
         image=MediaRule(("image/png", "image/jpeg", "image/webp"), schemes=()),
         replays_reasoning="any_text",
         reasoning_field="reasoning",
@@ -222,7 +223,9 @@ def vllm_profile(model: str) -> ChatProfile:
 def llama_cpp_profile(model: str) -> ChatProfile:
     """The server answers to any name, so the template is taken to be a strict one."""
     template = _MISTRAL_TEMPLATE if _MISTRAL_FAMILY.search(model.lower()) else _STRICT_TEMPLATE
-    return replace(_SELF_HOSTED, issuer="llama.cpp", reasoning_field="reasoning_content", **template)
+    return replace(
+        _SELF_HOSTED, issuer="llama.cpp", obeys_forced_tool=False, reasoning_field="reasoning_content", **template
+    )
 
 
 def compatible_profile(model: str) -> ChatProfile:
@@ -246,7 +249,15 @@ def _service(name: str, model: str, profile_for: Callable[[str], Profile], url: 
 
 
 DEEPSEEK = _service("deepseek", "deepseek-flash", deepseek_profile, "https://api.deepseek.com", "DEEPSEEK_API_KEY")
-GROQ = _service("groq", "qwen/qwen3.8-27b", groq_profile, "https://api.groq.com/openai/v1", "GROQ_API_KEY")
+GROQ = Service(
+    name="groq",
+    id="groq",
+    default_model="qwen/qwen3.8-27b",
+    profile_for=groq_profile,
+    base_url="https://api.groq.com/openai/v1",
+    key_variables=("GROQ_API_KEY",),
+    passing_errors=("tool_use_failed",),  # A 400, though it is the model that wrote a bad call.
+)
 XAI = _service("xai", "grok-4.7", xai_profile, "https://api.x.ai/v1", "XAI_API_KEY")
 OPENROUTER = _service(
     "openrouter",
@@ -257,5 +268,12 @@ OPENROUTER = _service(
 )
 OLLAMA = _service("ollama", "qwen3", ollama_profile, "http://localhost:11434/v1")
 VLLM = _service("vllm", "Qwen/Qwen3-8B", vllm_profile, "http://localhost:8000/v1")
-LLAMA_CPP = _service("llama.cpp", "default", llama_cpp_profile, "http://localhost:8080/v1")
+LLAMA_CPP = Service(
+    name="llama.cpp",
+    id="llama.cpp",
+    default_model="default",
+    profile_for=llama_cpp_profile,
+    base_url="http://localhost:8080/v1",
+    lasting_errors=(500,),  # Its answer to a history that the chat template refuses. While it loads, it says 503.
+)
 COMPATIBLE = _service("compatible", "default", compatible_profile, None)

@@ -262,6 +262,7 @@ GEMINI_LIVE = Service(
     default_model="gemini-3.8-live",
     profile_for=live_profile,
     base_url="wss://generativelanguage.googleapis.com",
+    transport="websocket",
     key_variables=_API_KEYS,
     key_header="x-goog-api-key",
 )

@@ -161,4 +161,5 @@ AZURE = Service(
     profile_for=azure_profile,
     key_variables=("AZURE_OPENAI_API_KEY",),
     key_header="api-key",
+    key_hosts=r"[a-z0-9-]+\.(openai|cognitiveservices|services\.ai)\.azure\.com",
 )

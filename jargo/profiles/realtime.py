@@ -46,5 +46,6 @@ REALTIME = Service(
     default_model="gpt-realtime-2.1",
     profile_for=realtime_profile,
     base_url="wss://api.openai.com/v1",
+    transport="websocket",
     key_variables=("OPENAI_API_KEY",),
 )
