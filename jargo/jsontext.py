@@ -50,6 +50,14 @@ def snapshot(value: Any) -> str:
     return text
 
 
+def quick_snapshot(value: Any) -> str:
+    """`snapshot` for the arguments and results of a native history, which are many. Repair checks their depth."""
+    try:
+        return encode(value).decode()
+    except (TypeError, ValueError, RecursionError):
+        return snapshot(value)  # It reads more, and names the cause where it cannot.
+
+
 def too_deep(text: str) -> bool:
     """Whether JSON text is nested past the limit."""
     if len(text) <= MAX_JSON_DEPTH or text.count("[") + text.count("{") <= MAX_JSON_DEPTH:

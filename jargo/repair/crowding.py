@@ -24,7 +24,9 @@ def spread(message: Message, profile: Profile) -> list[Message]:
         groups[-1].append(part)
         counts.update(_count_media((part,)))
     for group in groups:
-        if any(isinstance(part, Media) for part in group) and not any(type(part) is Text for part in group):
+        # A document needs words in its message, and white space alone is refused.
+        has_words = any(type(part) is Text and part.text.strip() for part in group)
+        if not has_words and type(group[-1]) is not ToolResult:
             group.append(_CONTINUED)
     first, *rest = map(tuple, groups)
     return [Message(message.role, first, message.name, message.native), *(Message("user", parts) for parts in rest)]

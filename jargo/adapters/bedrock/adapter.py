@@ -7,6 +7,7 @@ from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
 from jargo.adapters.bedrock import repair, write
 from jargo.adapters.bedrock.envelope import write_envelope
+from jargo.adapters.layout import CacheLayout
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
 from jargo.errors import InputError
@@ -24,6 +25,13 @@ from jargo.tools import ToolSpec
 
 class BedrockAdapter(Adapter[BedrockProfile]):
     service = BEDROCK
+    cache_layout = CacheLayout(
+        ("toolConfig.tools",),
+        ("system",),
+        (),
+        ("toolConfig.toolChoice", "additionalModelRequestFields", "outputConfig"),
+        look_back=20,
+    )
 
     # Repair
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from pybase64 import b64encode_as_string
 
 from jargo.errors import InputError
-from jargo.jsontext import Json, snapshot
+from jargo.jsontext import Json, quick_snapshot
 from jargo.messages import (
     AnyMedia,
     Audio,
@@ -40,8 +40,8 @@ def read_blocks(blocks: Any, role: str, issuer: str, place: str = "content") -> 
         blocks = read_each(blocks, read_object, place)
     parts: list[Part] = []
     for index, block in enumerate(blocks):
-        if type(block) is dict and len(block) == 1 and type(text := block.get("text")) is str:
-            parts.append(Text(text))
+        if type(block) is dict and len(block) == 1 and (part := _read_common(block, role)) is not None:
+            parts.append(part)
             continue
         try:
             _add_block(parts, read_object(block), role, issuer)
@@ -73,6 +73,26 @@ def keep(kind: str, fields: Json) -> Native | None:
     return Native.of(BEDROCK.id, {kind: fields}) if fields else None
 
 
+def _read_common(block: Json, role: str) -> Part | None:
+    """The fast path: text, a plain call, or a result of one text."""
+    if type(text := block.get("text")) is str:
+        return Text(text)
+    try:
+        if role == "assistant":
+            call = block["toolUse"]
+            call_id, name, given = call["toolUseId"], call["name"], call["input"]
+            if len(call) == 3 and type(call_id) is str and type(name) is str and type(given) is dict:
+                return ToolCall(call_id, name, quick_snapshot(given))
+        elif role == "user":
+            result = block["toolResult"]
+            call_id, (only,), succeeded = result["toolUseId"], result["content"], result.get("status") == "success"
+            if len(result) == 2 + succeeded and type(call_id) is str and len(only) == 1 and type(only["text"]) is str:
+                return ToolResult(call_id, (Text(only["text"]),), native=_SUCCEEDED if succeeded else None)
+    except (LookupError, TypeError, ValueError):
+        pass  # The full reader takes it, and names any fault.
+    return None
+
+
 def _add_block(parts: list[Part], block: Json, role: str, issuer: str) -> None:
     """A block has one key. Where it has more, each is read as a block, which is how they are written back."""
     for kind, value in block.items():
@@ -97,7 +117,7 @@ def _read_block(kind: str, value: Any, role: str, issuer: str) -> Part:
             raise InputError(f"must be str, not {type(value).__name__}")
         return Text(str(value))
     if kind == "json" and role == "result":
-        return Text(snapshot(value), native=AS_JSON)
+        return Text(quick_snapshot(value), native=AS_JSON)
     if kind in _MEDIA:
         return _read_media(kind, read_object(value))
     if kind == "reasoningContent" and role == "assistant":
@@ -113,10 +133,11 @@ def _read_block(kind: str, value: Any, role: str, issuer: str) -> Part:
 
 
 def _read_native(kind: str, value: Any) -> NativePart:
+    if not isinstance(value, dict):
+        raise InputError('is not a block; Converse writes each as one key, as in {"text": ...}')
     native = Native.of(BEDROCK.id, {kind: value})
     if kind == "searchResult":
-        found = read_object(value)
-        lines = (optional(found, "title", str), optional(found, "source", str), _joined_text(found, "\n"))
+        lines = (optional(value, "title", str), optional(value, "source", str), _joined_text(value, "\n"))
         return NativePart("content", "\n".join(filter(None, lines)), native=native)
     return NativePart("hosted" if kind in ("cachePoint", "toolAddition", "toolRemoval") else "content", native=native)
 
@@ -137,8 +158,8 @@ def _read_call(call: Json, role: str, issuer: str) -> Part:
         return _hosted("toolUse", call, issuer)
     given = call.get("input")
     # A string is what a stream that was cut leaves, and what some clients store.
-    arguments = given if type(given) is str else "{}" if given is None else snapshot(given)
-    native = None if call.keys() <= _CALL_KEYS else keep("toolUse", unknown_fields(call, _CALL_KEYS))
+    arguments = given if type(given) is str else "{}" if given is None else quick_snapshot(given)
+    native = keep("toolUse", unknown_fields(call, _CALL_KEYS))
     return ToolCall(optional(call, "toolUseId", str) or "", required(call, "name", str), arguments, native=native)
 
 
@@ -148,16 +169,9 @@ def _read_result(result: Json, role: str, issuer: str) -> Part:
     if role == "system":
         raise InputError("cannot stand in a system prompt")
     content: Any = tuple(read_blocks(result.get("content") or [], "result", issuer))
-    status = result.get("status")
-    if result.keys() <= _RESULT_KEYS:
-        native = None
-    elif status == "success" and len(result) == 3 and "content" in result:
-        native = _SUCCEEDED
-    else:
-        native = keep(
-            "toolResult", unknown_fields(result, _RESULT_KEYS | {"status"} if status == "error" else _RESULT_KEYS)
-        )
-    return ToolResult(required(result, "toolUseId", str), content, is_error=status == "error", native=native)
+    failed = result.get("status") == "error"
+    native = keep("toolResult", unknown_fields(result, _RESULT_KEYS | {"status"} if failed else _RESULT_KEYS))
+    return ToolResult(required(result, "toolUseId", str), content, is_error=failed, native=native)
 
 
 def _read_reasoning(fields: Json, issuer: str) -> Reasoning:

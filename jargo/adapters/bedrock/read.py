@@ -52,10 +52,10 @@ def read_request(body: Json, profile: BedrockProfile) -> tuple[LLMContext, Optio
 
 def read_message(given: Any, issuer: str) -> Message:
     message = given if type(given) is dict else read_object(given)
-    role = _ROLES.get(named := required(message, "role", str))
+    named, content = message.get("role"), message.get("content")
+    role = _ROLES.get(named) if isinstance(named, str) else None
     if role is None:
-        raise InputError(not_one_of(named, _ROLES, "role"), "role")
-    content = message.get("content")
+        raise InputError(not_one_of(required(message, "role", str), _ROLES, "role"), "role")
     if content is None:
         raise InputError("is missing", "content")
     parts = read_blocks(content if type(content) is list else _as_blocks(content), role, issuer)
