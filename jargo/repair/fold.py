@@ -119,7 +119,7 @@ class Fold:
         calls, turns = self.calls, self.turns
         if calls.waiting or calls.running or calls.held_by_provider or not turns.out:
             return None
-        if self.late or self.musings or self.user_was_blank or turns.answered:
+        if self.late or self.musings or self.user_was_blank or turns.answered or turns.owed:
             return None
         last = turns.out[-1].role
         return "user" if last == "assistant" else "assistant"
@@ -136,7 +136,7 @@ class Fold:
                 partial(write_with_passthrough, self.rules),
             )
         message = self.fitter.fit(given)
-        self.turns.lifts_marks = self.fitter.saw_marks
+        self.turns.lifts_marks, self.turns.has_native = self.fitter.saw_marks, self.fitter.saw_native
         role = message.role
         if role == "assistant":
             self._add_assistant(message, is_piece=is_piece)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from jargo.jsontext import well_formed
-from jargo.messages import Part, Text, ToolCall, ToolResult
+from jargo.messages import NativePart, Part, Text, ToolCall, ToolResult
 
 _TAG_START = re.compile(r"<(?=[\s/]*+(?:tool_output|tool_call|system_message|document|message)\b)", re.IGNORECASE)
 _ATTRIBUTE_ESCAPES = {ord(character): f"&#{ord(character)};" for character in '"<>\r\n'}
@@ -34,7 +34,7 @@ def wrap(tag: str, parts: Iterable[Part], **attributes: str | None) -> tuple[Par
     wrapped: list[Part] = []
     before, run, mark = [opening(tag, **attributes)], list[str](), None
     for part in parts:
-        if type(part) is Text:
+        if type(part) is Text or (type(part) is NativePart and part.text):  # Such a block may stand only in a result.
             run.append(part.text)
             mark = part.cache or mark
             continue

@@ -43,7 +43,7 @@ class PartFitter:
     def __init__(self, rules: FormatRules[Any], report: Report) -> None:
         self.rules, self.report = rules, report
         self.profile: Profile = rules.profile
-        self.saw_marks = False
+        self.saw_marks = self.saw_native = False
 
     @cached_property
     def media(self) -> "MediaFitter":
@@ -110,6 +110,7 @@ class PartFitter:
             cache = None
             self.report.change("cache-marker", "a cache marker left out: the model takes none")
         self.saw_marks |= cache is not None
+        self.saw_native |= type(part) is NativePart
         if signature and part.issuer != self.profile.issuer:
             signature = None
             self.report.change("foreign-signature", f"a signature from {part.issuer or 'an unknown issuer'} left out")

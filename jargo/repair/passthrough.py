@@ -23,7 +23,7 @@ def read_passthrough(message: LLMSpecificMessage, rules: FormatRules[Any], repor
         read = rules.read_native_message(read_object(source.fields))
     except (InputError, ValueError) as error:
         report.refuse(f"the passthrough message has the wrong shape: {error}")
-    return Verbatim(read.role, read.parts, read.name, read.native, source=source, read_as=read)
+    return Verbatim(read.role, read.parts, read.name, read.native, paused=read.paused, source=source, read_as=read)
 
 
 def write_with_passthrough(rules: FormatRules[Any], messages: list[Message]) -> list[Json]:

@@ -46,6 +46,14 @@ class FormatRules(Generic[P]):
         """
         return message
 
+    def settle_hosted_calls(self, message: Message, owed: dict[str, Part]) -> tuple[tuple[Part, ...], dict[str, Part]]:
+        """For a format in which a hosted call may get its result in the next assistant message.
+
+        `owed` has a stand-in result for each call that is open before this assistant message, by id. Returns those
+        that the message does not answer, and the new `owed`.
+        """
+        return (), {}
+
     def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
         """Whether a cache marker can stand on `item`. `section` is "tools" or the role of the item's message."""
         return type(item) is not Reasoning

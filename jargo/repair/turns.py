@@ -3,6 +3,8 @@
 from copy import copy
 from typing import Any, Self
 
+from msgspec.structs import replace
+
 from jargo.messages import Media, Message, Part, Text, ToolCall
 from jargo.profiles import Profile
 from jargo.repair.cache import Slot, lift_marks
@@ -26,6 +28,9 @@ class Turns:
         self.marks: list[Slot] = []
         """The caller's cache markers. They are kept apart, as a newer one may push an older one out."""
         self.lifts_marks = False
+        self.has_native = False
+        self.owed: dict[str, Part] = {}
+        """A stand-in result for each hosted call that is open, in case the conversation moves on without it."""
         self.answered = False
         """The model has answered `out` as it stands, though with nothing that could be kept."""
 
@@ -40,7 +45,7 @@ class Turns:
         return self.out[-1].role if self.out else None
 
     def fits_beside_results(self, parts: tuple[Part, ...]) -> bool:
-        allowed = self.profile.beside_results
+        allowed = () if self.owed else self.profile.beside_results
         return all(part.kind in allowed or (isinstance(part, Media) and part.media_type in allowed) for part in parts)
 
     def add_filler(self, cause: str) -> None:
@@ -65,6 +70,8 @@ class Turns:
 
     def _append(self, message: Message) -> None:
         out = self.out
+        if self.has_native:
+            message = self._settle_hosted(message)
         if out and out[-1].role != "assistant" and message.role != "assistant":
             message = self._after_user_side(out[-1], message)
         elif message.role == "assistant":
@@ -77,6 +84,16 @@ class Turns:
             self.marks += marks
         out.append(message)
         self.answered = False
+
+    def _settle_hosted(self, message: Message) -> Message:
+        if message.role == "user" and self.owed:
+            self._append(Message("assistant"))
+        elif message.role == "assistant":
+            missing, self.owed = self.rules.settle_hosted_calls(message, self.owed)
+            if missing:
+                self.report.change("server-pair", "a hosted call that was left open is answered with an error")
+                return replace(message, parts=missing + message.parts)
+        return message
 
     def _after_user_side(self, last: Message, message: Message) -> Message:
         profile = self.profile
