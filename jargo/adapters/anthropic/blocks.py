@@ -1,0 +1,224 @@
+"""Native messages and their content blocks, read into jargo's own."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from jargo.adapters.anthropic.hosted import HOSTED_CALLS
+from jargo.errors import InputError
+from jargo.jsontext import Json, encode, snapshot
+from jargo.messages import (
+    Content,
+    Document,
+    Image,
+    Message,
+    Native,
+    NativePart,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+from jargo.reading import keep_unknown, not_one_of, optional, read_cache_mark, read_each, read_object, required
+
+ID = "anthropic"
+"""Both the adapter id and the issuer, on all three hosts."""
+
+_MESSAGE_KEYS = frozenset({"role", "content", "id", "type", "model", "usage", "container", "context_management"})
+_MESSAGE_KEYS |= {"stop_reason", "stop_sequence", "stop_details"}
+_ASSISTANT_ONLY = ("tool_use", "thinking", "redacted_thinking", *HOSTED_CALLS)
+# Blocks that steer Claude's own tools, and tell another model nothing.
+_TOOL_PLUMBING = ("tool_addition", "tool_removal")
+
+
+def read_message(given: Any) -> Message:
+    """A message of a request. A whole reply will do, less the keys that only a reply has."""
+    fields = given if type(given) is dict else read_object(given)
+    role, content = fields.get("role"), fields.get("content")
+    if role not in ("user", "assistant", "system"):
+        raise InputError(not_one_of(required(fields, "role", str), _READERS, "role"), "role")
+    native = keep_unknown(ID, fields, _MESSAGE_KEYS) if len(fields) > 2 else None
+    if type(content) is str:
+        return Message(role, (Text(content),), None, native)
+    if content is None:
+        raise InputError("is missing", "content")
+    parts = tuple(read_each(content, _READERS[role], "content"))
+    if role == "user":
+        for part in parts:
+            if type(part) is ToolResult:
+                return Message("tool", parts, None, native)
+    elif parts and type(last := parts[-1]) is NativePart and last.native:
+        # Only a paused turn ends on a hosted call.
+        return Message(role, parts, None, native, paused=last.native.fields["type"] in HOSTED_CALLS)
+    return Message(role, parts, None, native)
+
+
+def read_assistant_block(block: Any) -> Part:
+    if type(block) is not dict:
+        block = read_object(block)
+    kind = block.get("type")
+    if kind == "text":
+        return _read_text(block)
+    if kind == "tool_use":
+        return _read_call(block)
+    if kind == "thinking":
+        text, signature = optional(block, "thinking", str) or "", optional(block, "signature", str) or None
+        return Reasoning(text, issuer=ID, signature=signature, native=_rest(block, "thinking", "signature"))
+    if kind == "redacted_thinking":
+        return Reasoning(redacted=True, issuer=ID, signature=required(block, "data", str), native=_rest(block, "data"))
+    if kind == "compaction":
+        # Without a summary the block records a failed attempt, and the server ignores it.
+        summary = optional(block, "content", str)
+        return _whole(block, "history", summary) if summary else _whole(block, "hosted")
+    if kind == "tool_result":
+        raise InputError("a tool_result belongs in a user message", "type")
+    return _read_content(block) if kind in ("image", "document", "search_result") else _whole(block, "hosted")
+
+
+def read_system_block(given: Any) -> Part:
+    block = read_object(given)
+    if block.get("type") in (*_ASSISTANT_ONLY, "tool_result", "image", "document"):
+        raise InputError(f"a system message cannot hold {block['type']!r}", "type")
+    return _read_content(block)
+
+
+def _read_user_block(block: Any) -> Part:
+    if type(block) is not dict:
+        block = read_object(block)
+    return _read_result(block) if block.get("type") == "tool_result" else _read_content(block)
+
+
+_READERS: dict[str, Callable[[Any], Part]] = {
+    "user": _read_user_block,
+    "assistant": read_assistant_block,
+    "system": read_system_block,
+}
+
+
+def _read_content(block: Any) -> Content:
+    if type(block) is not dict:
+        block = read_object(block)
+    kind = block.get("type")
+    if kind == "text":
+        return _read_text(block)
+    if kind in ("image", "document"):
+        return _read_media(block)
+    if kind == "search_result":
+        return _whole(block, "content", _words(block.get("title"), block.get("source"), block.get("content")))
+    if kind == "tool_reference":
+        return _whole(block, "hosted", f"[tool found: {required(block, 'tool_name', str)}]")
+    if kind in (*_ASSISTANT_ONLY, "tool_result"):
+        raise InputError(f"a {kind} block cannot stand here", "type")
+    return _whole(block, "hosted" if kind in _TOOL_PLUMBING else "content")
+
+
+def _read_text(block: Json) -> Text:
+    text = block.get("text")
+    if len(block) == 2 and type(text) is str:
+        return Text(text)
+    if citations := optional(block, "citations", list):
+        block = block | {"citations": read_each(citations, _as_sent_back, "citations")}
+    # The SDK adds `parsed_output` to text that it has parsed.
+    native = _rest(block, "text", "parsed_output", *(() if citations else ("citations",)))
+    return Text(required(block, "text", str), cache=read_cache_mark(block.get("cache_control")), native=native)
+
+
+def _as_sent_back(given: Any) -> Json:
+    """A request refuses a citation's `file_id`, and needs its title even when that is null."""
+    citation = {key: value for key, value in read_object(given).items() if key != "file_id"}
+    if "cited_text" in citation:
+        citation.setdefault("document_title" if "document_index" in citation else "title", None)
+    return citation
+
+
+def _read_call(block: Json) -> ToolCall:
+    call_id, name, arguments = block.get("id"), block.get("name"), block.get("input")
+    if len(block) == 4 and type(call_id) is str and type(name) is str and type(arguments) is dict:
+        return ToolCall(call_id, name, _encoded(arguments))
+    # Arguments that were stored as text are a common fault, and repair can mend them.
+    text = arguments if isinstance(arguments, str) else _encoded({} if arguments is None else arguments)
+    mark, native = read_cache_mark(block.get("cache_control")), _rest(block, "id", "name", "input")
+    return ToolCall(optional(block, "id", str) or "", required(block, "name", str), text, cache=mark, native=native)
+
+
+def _encoded(arguments: Any) -> str:
+    try:
+        return encode(arguments).decode()
+    except (TypeError, ValueError, RecursionError):
+        return snapshot(arguments)  # It reads more, and names the cause where it cannot.
+
+
+def _read_result(block: Json) -> ToolResult:
+    call_id, given = block.get("tool_use_id"), block.get("content")
+    if type(call_id) is not str:
+        call_id = required(block, "tool_use_id", str)
+    content: tuple[Content, ...]
+    if type(given) is str:
+        content = (Text(given),)
+        if len(block) == 3 or (len(block) == 4 and block.get("is_error") is False):
+            return ToolResult(call_id, content)
+    else:
+        content = () if given is None else tuple(read_each(given, _read_content, "content"))
+    status = optional(block, "status", str)
+    return ToolResult(
+        call_id,
+        content,
+        is_error=optional(block, "is_error", bool) or status == "failed",
+        running=status == "running",
+        cache=read_cache_mark(block.get("cache_control")),
+        native=_rest(block, "tool_use_id", "content", "is_error", "status"),
+    )
+
+
+def _read_media(block: Json) -> Content:
+    source = read_object(block.get("source"), "source")
+    try:
+        fields = _read_source(source)
+    except InputError as error:
+        raise error.within("source") from None
+    if fields is None:
+        return _whole(block, "content", _words(block.get("title"), source.get("content")))
+    fields["cache"] = read_cache_mark(block.get("cache_control"))
+    if block["type"] == "image":
+        return Image(**fields, native=_rest(block, "source"))
+    if "url" in fields:
+        fields["media_type"] = "application/pdf"  # The only kind of document that Claude fetches.
+    return Document(**fields, filename=optional(block, "title", str), native=_rest(block, "source", "title"))
+
+
+def _read_source(source: Json) -> Json | None:
+    """A source as fields of `Media`, or None where jargo has no such form."""
+    kind = required(source, "type", str)
+    if kind == "base64":
+        return {"data": required(source, "data", str), "media_type": optional(source, "media_type", str)}
+    if kind == "text":
+        content = required(source, "data", str).encode(errors="surrogatepass")
+        return {"data": Document.from_bytes(content).data, "media_type": "text/plain"}
+    if kind == "url":
+        return {"url": required(source, "url", str)}
+    if kind == "file":
+        return {"file_id": required(source, "file_id", str), "issuer": ID}
+    return None
+
+
+def _rest(block: Json, *known: str) -> Native | None:
+    return keep_unknown(ID, block, ("type", "cache_control", *known))
+
+
+def _whole(block: Json, holds: Literal["hosted", "content", "history"], text: str = "") -> NativePart:
+    required(block, "type", str)
+    fields = {key: value for key, value in block.items() if key != "cache_control"}
+    return NativePart(holds, text, native=Native.of(ID, fields), cache=read_cache_mark(block.get("cache_control")))
+
+
+def _words(*values: Any) -> str:
+    """Strings and text blocks as lines. Empty if there is any other block, which the words alone would not convey."""
+    lines = []
+    for value in values:
+        for item in value if type(value) is list else [value]:
+            line = item.get("text") if type(item) is dict else item
+            if isinstance(line, str):
+                lines.append(line)
+            elif item is not None:
+                return ""
+    return "\n".join(lines)

@@ -1,0 +1,33 @@
+"""The caller's native body keys, fitted to the host."""
+
+from msgspec.structs import replace
+
+from jargo.adapters.anthropic.betas import EXTRA_KEYS, named_betas
+from jargo.messages import Native
+from jargo.options import Settings
+from jargo.profiles.anthropic import DIRECT_KEYS, ClaudeProfile
+from jargo.repair.report import Report
+
+# Without these the model would lack its tools or its history.
+_ESSENTIAL_KEYS = ("mcp_servers", "thread")
+
+
+def fit_extra(settings: Settings, profile: ClaudeProfile, report: Report) -> Settings:
+    """Leave out what only Anthropic's own API takes, and gather the named betas under "betas"."""
+    if not settings.extra:
+        return settings
+    given = settings.own_extra()
+    extra = {key: value for key, value in given.items() if key not in EXTRA_KEYS}
+    if names := named_betas(given, report):
+        extra["betas"] = names
+    if type(extra.get("stream")) is bool:  # On the clouds it also chooses the path.
+        settings = replace(settings, stream=extra.pop("stream"))
+    absent = DIRECT_KEYS - profile.body_keys | (set() if profile.top_level_cache else {"cache_control"})
+    for key in sorted(absent & extra.keys()):
+        if extra.pop(key) and key in _ESSENTIAL_KEYS:
+            report.refuse(f"{key} exists only on Anthropic's own API")
+        report.change("platform", f"{key} left out: this host does not take it for this model")
+    if type(mark := extra.get("cache_control")) is dict and mark.get("ttl") == "1h":
+        # This marker is the last, and none may outlive one before it.
+        settings = replace(settings, cache_ttl="1h")
+    return replace(settings, extra=(Native.of(profile.issuer, extra),))

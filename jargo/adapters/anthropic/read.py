@@ -1,0 +1,90 @@
+"""A native request, read into a context and the options that write it again."""
+
+from typing import Any, cast
+
+from jargo.adapters.anthropic.blocks import ID, read_message, read_system_block
+from jargo.context import LLMContext
+from jargo.errors import InputError
+from jargo.jsontext import Json, decode, snapshot, well_formed
+from jargo.messages import AnyMessage, Message, Text
+from jargo.options import Options, OutputSchema, read_options
+from jargo.reading import keep_unknown, optional, read_cache_mark, read_each, read_object, required, unknown_fields
+from jargo.tools import Tool, ToolsSchema, read_tool_choice
+
+_SAME_NAME = ("max_tokens", "temperature", "top_p", "stream")
+_READ_KEYS = frozenset({"model", "messages", "system", "tools", "tool_choice", "anthropic_version", "stop_sequences"})
+_TOOL_KEYS = frozenset({"type", "name", "description", "input_schema", "strict", "cache_control"})
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+def read_body(body: Json) -> tuple[LLMContext, Options]:
+    if body.get("messages") is None:
+        raise InputError("is missing", "messages")
+    messages: list[AnyMessage] = read_each(body["messages"], read_message, "messages")
+    if system := body.get("system"):
+        parts = [Text(system)] if isinstance(system, str) else read_each(system, read_system_block, "system")
+        messages.insert(0, Message("system", tuple(parts)))
+    choice = read_tool_choice(body.get("tool_choice"))
+    return LLMContext.trusted(messages, _read_tools(body.get("tools") or []), choice), _read_options(body)
+
+
+def _read_tools(given: Any) -> ToolsSchema:
+    tools = read_each(given, _read_tool, "tools")
+    hosted = [tool for tool in tools if type(tool) is dict]
+    return ToolsSchema([tool for tool in tools if type(tool) is Tool], {ID: hosted} if hosted else None)
+
+
+def _read_tool(given: Any) -> Tool | Json:
+    fields = read_object(given)
+    if fields.get("type") not in (None, "custom"):
+        return fields
+    return Tool(
+        required(fields, "name", str),
+        fields.get("description"),
+        optional(fields, "input_schema", dict),
+        strict=fields.get("strict"),
+        cache=read_cache_mark(fields.get("cache_control")),
+        native=None if fields.keys() <= _TOOL_KEYS else keep_unknown(ID, fields, _TOOL_KEYS),
+    )
+
+
+def _read_options(body: Json) -> Options:
+    rest = unknown_fields(body, _READ_KEYS)
+    # A `max_tokens` of 0 only fills the cache, which no other provider has a way to ask for.
+    options = {key: rest.pop(key) for key in _SAME_NAME if key in rest and (key, rest[key]) != ("max_tokens", 0)}
+    if stop := optional(body, "stop_sequences", list):
+        options["stop"] = list(stop)
+    if type(choice := body.get("tool_choice")) is dict and "disable_parallel_tool_use" in choice:
+        options["parallel_tool_calls"] = not choice["disable_parallel_tool_use"]
+    read_options(options)
+    if rest:
+        rest = decode(well_formed(snapshot(rest)))
+        _take_output_schema(rest, options)
+        _take_reasoning(rest, options)
+        if extra := {key: value for key, value in rest.items() if value != {}}:
+            options["extra"] = {ID: extra}
+    return cast(Options, options)
+
+
+def _take_output_schema(rest: Json, options: Json) -> None:
+    """`output_format` is the older place for `output_config.format`."""
+    for holder, key in ((rest, "output_format"), (optional(rest, "output_config", dict) or {}, "format")):
+        match holder.get(key):
+            case {"type": "json_schema", "schema": dict(schema)}:
+                options["output_schema"] = OutputSchema.of(schema)
+                del holder[key]
+
+
+def _take_reasoning(rest: Json, options: Json) -> None:
+    """Take out what `reasoning` writes again. An effort without thinking is not reasoning, so it stays."""
+    thinking, config = optional(rest, "thinking", dict) or {}, rest.get("output_config") or {}
+    match thinking:
+        case {"type": "enabled", "budget_tokens": int(budget)} if 0 < budget < 2**31:
+            options["reasoning"] = thinking.pop("budget_tokens")
+        case {"type": "adaptive"} if config.get("effort") in _EFFORTS:
+            options["reasoning"] = config.pop("effort")
+        case {"type": "disabled" | "between_tools"}:
+            options["reasoning"] = "none"
+        case _:
+            return
+    del thinking["type"]

@@ -1,0 +1,47 @@
+"""Anthropic's own tools, and tools that are loaded on demand."""
+
+from msgspec.structs import replace
+
+from jargo.errors import InputError
+from jargo.jsontext import Json
+from jargo.messages import Native
+from jargo.profiles.anthropic import ClaudeProfile
+from jargo.reading import optional, read_cache_mark, required
+from jargo.repair.report import Report
+from jargo.tools import ToolSpec
+
+_WAIT = "wait_"
+
+
+def read_hosted_tool(native: Json, provider: str, profile: ClaudeProfile) -> ToolSpec:
+    """A custom tool. Its marker is taken out, so that it counts towards the limit."""
+    kind = optional(native, "type", str) or "custom"
+    if kind == "custom":
+        required(native, "input_schema", dict)
+    name = optional(native, "name", str) or "" if "toolset" in kind else required(native, "name", str)
+    if not profile.hosts_tool(kind):
+        raise InputError(f"this host does not run {kind!r}", "type")
+    if kind.startswith(_WAIT) and not profile.async_tools:
+        raise InputError(f"this model does not take {kind!r}", "type")
+    fields = {key: value for key, value in native.items() if key != "cache_control"}
+    mark = read_cache_mark(native.get("cache_control"))
+    return ToolSpec(name, None, b"", cache=mark, native=Native.of(provider, fields), hosted=True)
+
+
+def waits(tools: tuple[ToolSpec, ...]) -> bool:
+    """Whether the wait tool is declared, which a running result needs."""
+    return any(tool.hosted and tool.native and str(tool.native.fields.get("type")).startswith(_WAIT) for tool in tools)
+
+
+def is_deferred(tool: ToolSpec) -> bool:
+    return tool.native is not None and bool(tool.native.fields.get("defer_loading"))
+
+
+def fit_deferred(tools: tuple[ToolSpec, ...], report: Report) -> tuple[ToolSpec, ...]:
+    """At least one tool must be loaded from the start."""
+    first = tools[0]
+    if first.native is None or not all(map(is_deferred, tools)):
+        return tools
+    report.change("tool-deferred", f"{first.name!r} loaded from the start: not every tool may be deferred")
+    fields = {key: value for key, value in first.native.fields.items() if key != "defer_loading"}
+    return replace(first, native=Native.of(first.native.provider, fields)), *tools[1:]
