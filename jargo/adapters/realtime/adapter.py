@@ -34,6 +34,8 @@ class RealtimeAdapter(ResponsesAdapter):
     # There is no HTTP request to read or to check.
     read_body = Adapter.read_body
     find_problems = Adapter.find_problems
+    # Items have no reasoning, and so no rule for their ids.
+    repair_message = Adapter.repair_message
 
     def convert(self, context: LLMContext, **options: Unpack[Options]) -> Request:
         request = super().convert(context, **options)
@@ -73,8 +75,9 @@ class RealtimeAdapter(ResponsesAdapter):
         return {"model": setup.model}
 
     def write_events(self, body: Json, setup: Setup) -> list[Json]:
+        """Seeding starts no reply. The caller sends `response.create`, or the user speaks."""
         items = [{"type": "conversation.item.create", "item": item} for item in body.pop(self.history_key)]
-        return [{"type": "session.update", "session": body}, *items, {"type": "response.create"}]
+        return [{"type": "session.update", "session": body}, *items]
 
     def read_native_message(self, native: Json) -> Message:
         return super().read_native_message(as_item(native))

@@ -6,14 +6,10 @@ from msgspec.structs import replace
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
+from jargo.adapters.layout import CacheLayout
 from jargo.adapters.responses.envelope import repair_extra, split_prompt, write_settings, write_tool, write_tool_choice
-from jargo.adapters.responses.follow_up import convert_new
 from jargo.adapters.responses.ids import UNSTORED, repair_turn
 from jargo.adapters.responses.items import CUSTOM_CALL, CUSTOM_OUTPUT
-from jargo.adapters.responses.read import read_request
-from jargo.adapters.responses.read_items import ItemReader
-from jargo.adapters.responses.reply import read_response
-from jargo.adapters.responses.stream import ResponseAssembler
 from jargo.adapters.responses.write import write_items
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
@@ -35,9 +31,12 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
 
     service = RESPONSES
     history_key = "input"
+    cache_layout = CacheLayout(("tools",), ("instructions",), ("prompt_cache_key", "text.format", "reasoning.effort"))
 
     def convert_after(self, reply: Reply, context: LLMContext, **options: Unpack[Options]) -> Request:
         """A request with only the messages that follow `reply.message` in `context`. The provider holds the rest."""
+        from jargo.adapters.responses.follow_up import convert_new
+
         if not isinstance(reply, Reply) or reply.request.adapter.id != self.id:
             raise InputError(f"must be a Reply from {self.target}", "reply")
         if not isinstance(context, LLMContext):
@@ -97,7 +96,7 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
     def envelope(self, setup: Setup, report: Report) -> Json:
         body = super().envelope(setup, report)
         if setup.settings.extra:
-            repair_extra(body, report)
+            repair_extra(body, setup.settings, self.profile, report)
         return body
 
     def write_path(self, setup: Setup) -> str:
@@ -112,17 +111,25 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
         return [{"type": "response.create", **frame}]
 
     def read_native_message(self, native: Json) -> Message:
+        from jargo.adapters.responses.read_items import ItemReader
+
         reader = ItemReader(self.id, self.profile.issuer)
         reader.add(native)
         return reader.messages()[0]
 
     def read_body(self, body: Json) -> tuple[LLMContext, Options]:
+        from jargo.adapters.responses.read import read_request
+
         return read_request(body, self.id, self.profile.issuer)
 
     def read_answer(self, reply: Json) -> Answer:
+        from jargo.adapters.responses.reply import read_response
+
         return read_response(reply, self.id, self.profile.issuer)
 
     def assembler(self) -> Assembler:
+        from jargo.adapters.responses.stream import ResponseAssembler
+
         return ResponseAssembler()
 
     def find_problems(self, body: Json) -> list[Problem]:

@@ -12,6 +12,7 @@ from jargo.options import OutputSchema, Settings
 from jargo.profiles.base import HELD_HISTORY_KEYS
 from jargo.profiles.responses import ResponsesProfile
 from jargo.repair.report import Report
+from jargo.repair.settings import is_reasoning
 from jargo.tools import ToolChoice, ToolSpec
 
 _LONGEST_CACHE_KEY = 64
@@ -58,28 +59,37 @@ def _write_format(output: OutputSchema) -> Json:
 
 def split_prompt(setup: Setup, profile: ResponsesProfile) -> tuple[str | None, list[Message]]:
     """The text for `instructions`, if any belongs there, and the messages that lead the input."""
-    prompt = [_as_item(message) for message in setup.prompt]
+    prompt = list(setup.prompt)
     if not prompt or len(prompt[0].parts) != 1 or type(first := prompt[0].parts[0]) is not Text or first.cache:
         return None, prompt
     extra = setup.settings.own_extra()
     is_all_input = len(prompt) == 1 and not setup.has_history and HELD_HISTORY_KEYS.isdisjoint(extra)
     if is_all_input or "instructions" in extra:  # An empty input is refused, and `extra` would replace the text.
         return None, prompt
-    came_from_there = prompt[0] is not setup.prompt[0]
+    came_from_there = prompt[0].native and IN_INSTRUCTIONS in prompt[0].native.fields
     belongs_there = profile.caches_instructions and first.text == setup.settings.system_instruction
     return (first.text, prompt[1:]) if came_from_there or belongs_there else (None, prompt)
 
 
-def _as_item(message: Message) -> Message:
-    from_instructions = message.native and IN_INSTRUCTIONS in message.native.fields
-    return Message(message.role, message.parts) if from_instructions else message
-
-
-def repair_extra(body: Json, report: Report) -> None:
+def repair_extra(body: Json, settings: Settings, profile: ResponsesProfile, report: Report) -> None:
     """Mend or refuse the native keys that the caller laid over the body."""
     if body.get("previous_response_id") and body.get("conversation"):
         report.refuse("previous_response_id and conversation each name a history; give one of them")
+    for refused in _refused_keys(body, settings, profile):
+        del body[refused]
+        report.change("field-refused", f"{refused!r} left out: this model refuses it here")
+    if settings.output_schema and type(text := settings.own_extra().get("text")) is dict and "format" in text:
+        body["text"] = text  # Two formats do not merge.
     key = body.get("prompt_cache_key")
     if isinstance(key, str) and len(key) > _LONGEST_CACHE_KEY:
         body["prompt_cache_key"] = sha256(key.encode()).hexdigest()
         report.change("cache-key-hashed", f"prompt_cache_key hashed: the limit is {_LONGEST_CACHE_KEY} characters")
+
+
+def _refused_keys(body: Json, settings: Settings, profile: ResponsesProfile) -> list[str]:
+    refused = {
+        "prompt_cache_options": not (profile.cache_marks or profile.assumed),
+        "top_logprobs": profile.sampling != "always" and is_reasoning(settings.reasoning, profile),
+        "stream_options": not body.get("stream"),
+    }
+    return [key for key, is_refused in refused.items() if is_refused and key in body]

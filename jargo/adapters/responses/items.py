@@ -6,11 +6,11 @@ there are jargo's, and are never sent.
 
 from jargo.jsontext import Json
 
-OPENS = "item"
+OPENS = "$item"
 """On the part that opens an assistant `message` item: that item's fields, such as `id` and `phase`."""
-AFTER_REASONING = "after_reasoning"
+AFTER_REASONING = "$after_reasoning"
 """The item came straight after a reasoning item, and its id is refused without that one."""
-IN_INSTRUCTIONS = "instructions"
+IN_INSTRUCTIONS = "$instructions"
 """On a system message that was read from `instructions`."""
 
 CUSTOM_CALL = "custom_tool_call"

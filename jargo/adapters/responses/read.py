@@ -1,5 +1,6 @@
 """A Responses request as a context and options."""
 
+from collections.abc import Callable
 from typing import Any, cast, get_args
 
 from jargo.adapters.responses.items import IN_INSTRUCTIONS
@@ -8,7 +9,7 @@ from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import Json, snapshot
 from jargo.messages import Message, Native, Text
-from jargo.options import Effort, Options, OutputSchema
+from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
 from jargo.reading import keep_unknown, optional, read_each, read_json, read_object, required, unknown_fields
 from jargo.tools import Tool, ToolChoice, ToolsSchema, read_tool_choice
 
@@ -28,15 +29,21 @@ def read_request(body: Json, provider: str, issuer: str) -> tuple[LLMContext, Op
     rest = _copy(unknown_fields(body, ("model", "input", "tools")))
     if rest.get("type") == "response.create":  # The WebSocket's frame
         del rest["type"]
-    messages = [*_take_instructions(rest, provider), *_read_input(body.get("input"), provider, issuer)]
+    history = _read_input(body.get("input"), provider, issuer)
+    messages = [*_take_instructions(rest, provider), *history]
     context = LLMContext.trusted(messages, _read_tools(body.get("tools") or [], provider), _take_tool_choice(rest))
     options = {name: rest.pop(key) for key, name in _OPTIONS.items() if key in rest}
     if (effort := _take(rest, "reasoning", "effort", _read_effort)) is not None:
         options["reasoning"] = effort
     if (schema := _take(rest, "text", "format", _read_format)) is not None:
         options["output_schema"] = schema
+    elif rest.get("text", {}).get("format") == {"type": "json_object"}:
+        options["output_schema"] = JSON_MODE  # What other targets make of it
+        if not any("json" in message.text.lower() for message in history):
+            _take(rest, "text", "format", bool)  # The service refuses this format unless a message has the word.
     if rest:
         options["extra"] = {provider: rest}
+    read_options(options)
     return context, cast(Options, options)
 
 
@@ -88,7 +95,7 @@ def _take_tool_choice(rest: Json) -> ToolChoice | None:
     return read_tool_choice(rest.pop("tool_choice", None))
 
 
-def _take(rest: Json, outer: str, inner: str, read: Any) -> Any:
+def _take(rest: Json, outer: str, inner: str, read: Callable[[Any], Any]) -> Any:
     """What `read` makes of `rest[outer][inner]`, which leaves `rest` if jargo has a name for it."""
     if outer not in rest or (given := read_object(rest[outer], outer).get(inner)) is None:
         return None

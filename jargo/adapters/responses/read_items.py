@@ -74,7 +74,7 @@ class ItemReader:
         elif kind == GENERATED_IMAGE and item.get("result"):
             self._turn.append(self._read_generated_image(item))
         else:
-            self._add_hosted(item, required(item, "type", str))
+            self.add_hosted(item)
 
     def _add(self, message: Message) -> None:
         if self._turn:
@@ -86,8 +86,9 @@ class ItemReader:
             self._messages.append(Message("assistant", tuple(self._turn)))
             self._turn = []
 
-    def _add_hosted(self, item: Json, kind: str) -> None:
-        holds_history = kind in _HELD
+    def add_hosted(self, item: Json) -> None:
+        """An item that jargo has no name for, or whose work the service did itself."""
+        holds_history = required(item, "type", str) in _HELD
         if item.get("role") == "developer":  # Such as `additional_tools`
             self._add(Message("developer", (NativePart(native=Native.of(self._provider, item)),)))
         else:
@@ -97,7 +98,7 @@ class ItemReader:
     def _add_message(self, item: Json) -> None:
         name, content = item.get("role"), item.get("content")
         if name is None and item.keys() - {"type"} == {"id"}:
-            self._add_hosted(item | {"type": "item_reference"}, "item_reference")
+            self.add_hosted(item | {"type": "item_reference"})
             return
         role = _ROLES.get(name if type(name) is str else required(item, "role", str))
         if role is None:

@@ -22,8 +22,14 @@ _CUT_BY: dict[str | None, FinishReason] = {"max_output_tokens": "length", "conte
 def read_response(response: Json, provider: str, issuer: str) -> Answer:
     if response.get("error") or response.get("status") == "failed":
         raise provider_error(response.get("error"), response)
-    reader, output = ItemReader(provider, issuer), required(response, "output", list)
-    read_each(output, lambda item: reader.add(_as_input(read_object(item), response)), "output")
+    output = read_each(
+        required(response, "output", list), lambda item: _as_input(read_object(item), response), "output"
+    )
+    answered = {item["call_id"] for item in output if "output" in item and item.get("call_id")}
+    reader = ItemReader(provider, issuer)
+    read_each(
+        output, lambda item: reader.add_hosted(item) if item.get("call_id") in answered else reader.add(item), "output"
+    )
     parts = tuple(part for message in reader.messages() for part in message.parts)
     has_calls = any(type(part) is ToolCall for part in parts)
     return Answer(parts, _finish_reason(response, has_calls), _read_usage(response.get("usage") or {}))

@@ -1,8 +1,6 @@
 """Repaired messages as `input` items."""
 
-from mimetypes import guess_extension
-
-from jargo.adapters.responses.items import AFTER_REASONING, CUSTOM_CALL, OPENS
+from jargo.adapters.responses.items import AFTER_REASONING, CUSTOM_CALL, IN_INSTRUCTIONS, OPENS
 from jargo.jsontext import Json
 from jargo.messages import (
     Audio,
@@ -17,6 +15,7 @@ from jargo.messages import (
     ToolCall,
     ToolResult,
 )
+from jargo.repair.media_types import extension_of
 
 
 def write_items(messages: list[Message]) -> list[Json]:
@@ -42,8 +41,9 @@ def _add_input(items: list[Json], message: Message) -> None:
             content = None
         elif content is None:
             content = [_write_content(part)]
-            item = {"role": message.role, "content": content}
-            items.append(item | message.native.fields if message.native else item)
+            fields = message.native.fields if message.native else {}
+            fields.pop(IN_INSTRUCTIONS, None)
+            items.append({"role": message.role, "content": content, **fields})
         else:
             content.append(_write_content(part))
 
@@ -85,7 +85,7 @@ def _write_media(media: Media) -> Json:
     if not (media.url or "").startswith("data:"):  # A file name is refused beside an id or a URL.
         written = {"type": "input_file", **_source(media, "file_url")}
     else:
-        filename = media.filename or f"document{guess_extension(media.media_type or '') or ''}"
+        filename = media.filename or f"document{extension_of(media.media_type)}"
         written = {"type": "input_file", "file_data": media.url, "filename": filename}
     return written | {"detail": media.detail} if media.detail else written
 
