@@ -11,7 +11,7 @@ from jargo.profiles.base import CONSTRAINING_KEYS, HELD_HISTORY_KEYS
 from jargo.repair.report import Report
 from jargo.repair.spelling import matcher, respell_name
 from jargo.repair.tools import Toolbox
-from jargo.schema import SchemaError, ValueMap, fit_output
+from jargo.schema import SchemaError, ValueMap, fit_output, strict_load
 
 DEFAULT_MAX_TOKENS = 16_000
 _LEVELS: tuple[Effort, ...] = get_args(Effort)
@@ -60,6 +60,11 @@ def fit_output_schema(output: OutputSchema, profile: Profile, report: Report) ->
         fitted = fit_output(output.schema, profile.schema_dialect, strict=output.strict)
     except SchemaError as error:
         report.refuse(f"the output schema: {error}")
+    if profile.strict_limits and fitted.strict:
+        load = zip(("optional", "union"), strict_load(fitted.json), profile.strict_limits[1:], strict=True)
+        for what, used, most in load:
+            if used > most:
+                report.refuse(f"the output schema has {used} {what} properties, and the model takes at most {most}")
     for note in fitted.notes:
         report.change(note.code, f"output schema: {note.detail}", lossy=note.lossy)
     name = output.name
