@@ -50,6 +50,7 @@ _RESPONSES = ResponsesProfile(
     min_output=16,
     max_stops=0,
     seed=False,
+    json_mode=True,
     body_keys=RESPONSES_KEYS,
 )
 

@@ -8,7 +8,7 @@ from jargo.adapters.responses.items import IN_INSTRUCTIONS
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json
 from jargo.messages import Message, Text
-from jargo.options import OutputSchema, Settings
+from jargo.options import JSON_MODE, OutputSchema, Settings
 from jargo.profiles.base import HELD_HISTORY_KEYS
 from jargo.profiles.responses import ResponsesProfile
 from jargo.repair.report import Report
@@ -54,6 +54,8 @@ def write_settings(settings: Settings) -> Json:
 
 def _write_format(output: OutputSchema) -> Json:
     written = {"type": "json_schema", "name": output.name, "schema": output.json_schema, "strict": output.strict}
+    if output == JSON_MODE:  # The `json_object` format is refused unless a message says "json".
+        written["schema"] = {"type": "object", "properties": {}}
     return written if output.description is None else written | {"description": output.description}
 
 
