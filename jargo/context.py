@@ -1,13 +1,11 @@
 """The conversation."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from jargo.errors import InputError
 from jargo.intake import read_message
-from jargo.limits import MAX_MESSAGES
 from jargo.messages import AnyMessage
-from jargo.reading import read_each
+from jargo.reading import read_each, read_json_object, refuse_past_limit
 from jargo.tools import ToolChoice, ToolsSchema, read_tool_choice
 
 _NO_TOOLS = ToolsSchema()
@@ -47,6 +45,7 @@ class LLMContext:
         """A context from messages that one of jargo's readers has just built, and that need no second check."""
         context = cls((), tools, tool_choice)
         context.history.messages += messages
+        refuse_past_limit(len(context.history.messages))
         return context
 
     @property
@@ -86,6 +85,34 @@ class LLMContext:
 
     __copy__ = copy
 
+    def trimmed(self, budget: int, count: "Callable[[LLMContext], int] | None" = None) -> Self:
+        """A copy within `budget` tokens: the tools, the system prompt and the newest turns.
+
+        `count` gives the tokens of a context, and defaults to `estimate_tokens`. Raises `InputError` if even the
+        shortest context that makes sense is over the budget.
+        """
+        from jargo.trimming import trim
+
+        return self.trusted(trim(self, budget, count), self._tools, self._tool_choice)
+
+    def to_json(self) -> str:
+        """Everything in the context, in a versioned format that every later release can load."""
+        from jargo.storage import to_json
+
+        return to_json(self)
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        from jargo.storage import read_saved
+
+        return cls.trusted(*read_saved(read_json_object(text)))
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from jargo.storage import pydantic_schema
+
+        return pydantic_schema()
+
     def __getstate__(self) -> tuple[Any, ...]:
         return self.messages, self._tools, self._tool_choice
 
@@ -105,6 +132,6 @@ def read_tools(tools: Iterable[Any] | ToolsSchema | None) -> ToolsSchema:
 
 
 def _read_messages(messages: Iterable[Any], held: int) -> list[AnyMessage]:
-    if type(messages) is list and held + len(messages) > MAX_MESSAGES:
-        raise InputError(f"a context holds at most {MAX_MESSAGES:,} messages", "messages")
+    if isinstance(messages, list | tuple):
+        refuse_past_limit(held + len(messages))
     return read_each(messages, read_message, "messages", held)

@@ -11,7 +11,7 @@ from jargo.jsontext import Json, parse_object, snapshot
 Role = Literal["system", "developer", "user", "assistant", "tool"]
 
 
-class Value(Struct, frozen=True, gc=False, omit_defaults=True):
+class Value(Struct, frozen=True, gc=False, omit_defaults=True, forbid_unknown_fields=True):
     """Immutable data that can never be part of a reference cycle, and whose `repr` shows no media or key."""
 
     def __repr__(self) -> str:
@@ -89,6 +89,12 @@ class Media(BasePart, frozen=True, kw_only=True):
         from pybase64 import b64encode_as_string
 
         return cls(data=b64encode_as_string(content), media_type=media_type, filename=filename)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any) -> Any:
+        from jargo.media_field import media_field
+
+        return media_field(cls)
 
 
 class Image(Media, frozen=True, tag="image"):

@@ -76,7 +76,7 @@ class Options(TypedDict, total=False):
     """Native body keys by adapter id, laid over what jargo writes."""
 
 
-class Settings(Value, frozen=True, forbid_unknown_fields=True):
+class Settings(Value, frozen=True):
     """`Options`, checked and frozen. After `Adapter.fit_settings` it holds only what the model takes."""
 
     system_instruction: str | None = None

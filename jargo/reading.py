@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from jargo.errors import InputError
 from jargo.jsontext import Json, plain
-from jargo.limits import MAX_INPUT_BYTES, MAX_JSON_DEPTH
+from jargo.limits import MAX_INPUT_BYTES, MAX_JSON_DEPTH, MAX_MESSAGES
 from jargo.messages import CacheMark, Native
 
 T = TypeVar("T")
@@ -30,6 +30,11 @@ def read_object(given: Any, place: str = "") -> Json:
     if type(given) is not dict and type(given := plain(given)) is not dict:
         raise InputError("is missing" if given is None else f"must be an object, not {type(given).__name__}", place)
     return given
+
+
+def refuse_past_limit(message_count: int) -> None:
+    if message_count > MAX_MESSAGES:
+        raise InputError(f"a context holds at most {MAX_MESSAGES:,} messages", "messages")
 
 
 def read_json(text: str | bytes | bytearray) -> Any:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, get_type_hints
 
 import docstring_parser
 from pydantic import Field, PydanticUserError, TypeAdapter, create_model
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode
 
 from jargo.errors import InputError
 from jargo.jsontext import Json
@@ -19,16 +19,16 @@ class _WithoutFieldTitles(GenerateJsonSchema):
         return False
 
 
-def schema_of(annotation: Any) -> Json:
+def schema_of(annotation: Any, mode: JsonSchemaMode = "validation") -> Json:
     try:
-        return TypeAdapter(annotation).json_schema(schema_generator=_WithoutFieldTitles)
+        return TypeAdapter(annotation).json_schema(mode=mode, schema_generator=_WithoutFieldTitles)
     except (PydanticUserError, NameError) as error:
         raise InputError(f"{annotation!r} has no JSON Schema: {str(error).splitlines()[0]}") from None
 
 
 def describe_function(function: Callable[..., Any]) -> tuple[str, str | None, Json]:
     """A function's name, its description, and the schema of its parameters."""
-    underlying = getattr(function, "func", function)  # a functools.partial
+    underlying: Any = getattr(function, "func", function)  # a functools.partial
     name = getattr(underlying, "__name__", type(underlying).__name__)
     docstring = docstring_parser.parse(inspect.getdoc(underlying) or "")
     bound = getattr(function, "keywords", {})

@@ -1,12 +1,13 @@
 """The class that every target's adapter extends."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NoReturn, Self, Unpack, cast
+from typing import Any, ClassVar, NoReturn, Self, TypeGuard, Unpack, cast
 
 import msgspec
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.conversion import Conversion
+from jargo.adapters.layout import CacheLayout
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext, read_tools
 from jargo.errors import ConversionError, InputError
@@ -30,6 +31,10 @@ ProfileSource = Profile | str | Mapping[str, Any] | None
 _SAVED_ADAPTERS = 32
 
 
+def _is_name(model: Any) -> TypeGuard[str]:
+    return isinstance(model, str) and bool(model.strip()) and model.isprintable()
+
+
 class Adapter(FormatRules[P]):
     """Turns a context into one target's request, for one model. An immutable value.
 
@@ -38,6 +43,9 @@ class Adapter(FormatRules[P]):
 
     history_key: ClassVar[str] = "messages"
     """The body's key for the list that `write_messages` fills."""
+    over_socket: ClassVar[bool] = False
+    """The target has no HTTP request: what is sent is `Request.events`."""
+    cache_layout: ClassVar[CacheLayout] = CacheLayout()
 
     service: Service
     model: str | None
@@ -47,7 +55,7 @@ class Adapter(FormatRules[P]):
     _hash: int
 
     def __init__(self, model: str | None = None, profile: ProfileSource = None, *, service: Service | None = None):
-        if model is not None and not (isinstance(model, str) and model.strip() and model.isprintable()):
+        if model is not None and not _is_name(model):
             raise InputError("must be a model's name", "model")
         service = service or getattr(self, "service", None) or Service(name=self.id, id=self.id)
         given = dict(profile) if isinstance(profile, Mapping) else profile
@@ -146,8 +154,7 @@ class Adapter(FormatRules[P]):
     def for_body(self, body: Json) -> Self:
         """This adapter or, if it has no model, one for the model that a native body names."""
         named = body.get("model", body.get("modelId"))
-        usable = isinstance(named, str) and named.strip() and named.isprintable()
-        return self.with_model(named) if self.model is None and usable else self
+        return self.with_model(named) if self.model is None and _is_name(named) else self
 
     # What a format writes
 

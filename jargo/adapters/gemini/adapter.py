@@ -7,6 +7,7 @@ from jargo.adapters.base import Adapter
 from jargo.adapters.gemini import envelope, read, repair, sdk, write
 from jargo.adapters.gemini.conflicts import settle_conflicts
 from jargo.adapters.gemini.fields import camel_throughout
+from jargo.adapters.layout import CacheLayout
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
 from jargo.findings import Problem
@@ -22,6 +23,9 @@ from jargo.tools import ToolSpec
 class GeminiAdapter(Adapter[GeminiProfile]):
     service = GEMINI
     history_key = "contents"
+    cache_layout = CacheLayout(
+        ("tools",), ("systemInstruction.parts", "system_instruction.parts"), ("cachedContent", "cached_content")
+    )
 
     def repair_message(self, message: Message, report: Report) -> Message:
         return repair.repair_message(message, self.profile, report)

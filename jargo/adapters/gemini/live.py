@@ -27,6 +27,7 @@ class GeminiLiveAdapter(GeminiAdapter):
 
     service = GEMINI_LIVE
     history_key = "turns"
+    over_socket = True
     profile: LiveProfile
 
     # A session has no one request to read or to check.

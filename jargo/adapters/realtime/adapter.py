@@ -29,6 +29,7 @@ class RealtimeAdapter(ResponsesAdapter):
 
     service = REALTIME
     history_key = "items"
+    over_socket = True
     profile: RealtimeProfile
 
     # There is no HTTP request to read or to check.

@@ -1,0 +1,5 @@
+import sys
+
+from jargo.cli import main
+
+sys.exit(main())

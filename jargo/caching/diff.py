@@ -1,0 +1,122 @@
+"""The first change between two requests, in the order that their provider caches."""
+
+import re
+from typing import Any
+
+from jargo.adapters.base import Adapter
+from jargo.adapters.registry import adapter as make_adapter
+from jargo.caching.blocks import Block, at_path, blocks_of
+from jargo.caching.causes import explain, shown
+from jargo.errors import InputError
+from jargo.jsontext import Json, snapshot
+from jargo.messages import Value
+from jargo.reading import read_json, read_json_object
+from jargo.request import Request
+from jargo.tokens import MEDIA_TOKENS, text_tokens
+
+_BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{4800,}")
+
+
+class CacheMiss(Value, frozen=True):
+    code: str
+    path: str
+    """The place of the first change, in the later request where it has that place."""
+    cause: str
+    lost_tokens: int
+    """An estimate of what the earlier request cached and the later one cannot read."""
+    cached_tokens: int
+    """An estimate of all that the earlier request cached."""
+
+    def __str__(self) -> str:
+        share = self.lost_tokens / (self.cached_tokens or 1)
+        lost = f"About {self.lost_tokens:,} of {self.cached_tokens:,} tokens ({share:.0%}) are not read from the cache."
+        return f"{self.path}: {self.code}: {self.cause}. {lost}"
+
+
+def cache_diff(before: Any, after: Any, target: str | Adapter[Any] | None = None) -> CacheMiss | None:
+    """None if the later request can read all that the earlier one cached, else where and why not.
+
+    Each is a `Request` or a native body. Two native bodies also need `target`.
+    """
+    requests = [given for given in (before, after) if isinstance(given, Request)]
+    if target is None and not requests:
+        raise InputError('is needed to compare two native bodies, as in target="anthropic"', "target")
+    adapter = requests[0].adapter if target is None else make_adapter(target) if isinstance(target, str) else target
+    old_body, new_body = _body(before, "before"), _body(after, "after")
+    old, new = blocks_of(old_body, adapter), blocks_of(new_body, adapter)
+    layout = adapter.cache_layout
+    # Where the provider writes entries only at markers, `entries` are their lengths in blocks.
+    entries = [index + 1 for index, block in enumerate(old) if block.marked] if layout.look_back else []
+    cached = entries[-1] if entries else len(old)
+
+    def miss(code: str, path: str, cause: str, shared: int) -> CacheMiss:
+        read = _longest_read(entries, new, shared, layout.look_back) if layout.look_back else shared
+        sizes = [_tokens(block) for block in old[:cached]]
+        return CacheMiss(code, path, cause, sum(sizes[read:]), sum(sizes))
+
+    if (moved := _moved(before, after, old_body, new_body)) is not None:
+        return miss("model-changed", "model", moved, 0)
+    if (setting := _changed_setting(old_body, new_body, layout.keys)) is not None:
+        return miss("setting-changed", *setting, 0)
+    shared = first_change(old, new)
+    head = sum(block.section != "messages" for block in old)
+    setting = _changed_setting(old_body, new_body, layout.history_keys)
+    if setting is not None and head <= shared and head < cached:
+        return miss("setting-changed", *setting, head)
+    if shared < cached and (shared < len(new) or layout.look_back):
+        code, cause = explain(old, new, shared)
+        in_new = shared < len(new) and (new[shared].section != "messages" or old[shared].section == "messages")
+        return miss(code, (new if in_new else old)[shared].path, cause, shared)
+    if old and layout.look_back and _longest_read(entries, new, shared, layout.look_back) < cached:
+        cause = (
+            f"no marker reaches the shared prefix: the later request has none within {layout.look_back} blocks after it"
+            if entries
+            else "no marker reaches the shared prefix: the earlier request has none, so it cached nothing"
+        )
+        return miss("no-marker", old[cached - 1].path, cause, shared)
+    return None
+
+
+def first_change(old: list[Block], new: list[Block]) -> int:
+    """How many blocks two rows share from the start."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((index for index, (before, after) in pairs if not before.same_as(after)), min(len(old), len(new)))
+
+
+def _body(given: Any, place: str) -> Json:
+    if isinstance(given, Request):
+        return given.draft.body()
+    try:
+        # Through text, so that bytes and SDK objects inside it become JSON, and its depth is checked.
+        body: Json = read_json(snapshot(read_json_object(given)))
+    except InputError as error:
+        raise error.within(place) from None
+    return body
+
+
+def _moved(before: Any, after: Any, old_body: Json, new_body: Json) -> str | None:
+    old, new = (body.get("model", body.get("modelId")) for body in (old_body, new_body))
+    if isinstance(before, Request) and isinstance(after, Request):
+        old, new = (f"{request.adapter.model} on {request.adapter.target}" for request in (before, after))
+    if old == new or None in (old, new):
+        return None
+    return f"each model has its own cache, and it changed from {shown(old)[:120]!r} to {shown(new)[:120]!r}"
+
+
+def _changed_setting(old_body: Json, new_body: Json, keys: tuple[str, ...]) -> tuple[str, str] | None:
+    for key in keys:
+        old, new = at_path(old_body, key), at_path(new_body, key)
+        if old != new:
+            return key, f"{key} changed from {shown(old)[:60]!r} to {shown(new)[:60]!r}"
+    return None
+
+
+def _longest_read(entries: list[int], new: list[Block], shared: int, look_back: int) -> int:
+    marks = [index + 1 for index, block in enumerate(new) if block.marked]
+    reached = (entry for entry in entries if entry <= shared and any(0 <= mark - entry < look_back for mark in marks))
+    return max(reached, default=0)
+
+
+def _tokens(block: Block) -> int:
+    text, files = _BASE64_RUN.subn("", block.text or snapshot(block.value))
+    return text_tokens(text) + files * MEDIA_TOKENS

@@ -1,0 +1,30 @@
+"""`jargo diff`."""
+
+from argparse import Namespace
+from itertools import islice
+
+from jargo.adapters.registry import adapter
+from jargo.cli.console import Exit, print_line
+from jargo.cli.files import documents
+from jargo.errors import InputError
+from jargo.jsontext import Json
+from jargo.reading import read_object
+
+
+def run(arguments: Namespace) -> Exit:
+    from jargo.caching import cache_diff
+
+    target = adapter(arguments.target)
+    miss = cache_diff(_one_request(arguments.before), _one_request(arguments.after), target)
+    print_line(str(miss) if miss else "The later request can read all that the earlier one cached.")
+    return Exit.FINDINGS if miss else Exit.OK
+
+
+def _one_request(name: str) -> Json:
+    first, *more = islice(documents(name), 2)
+    try:
+        if more:
+            raise InputError("holds more than one request")
+        return read_object(first.parse())
+    except InputError as error:
+        raise InputError(str(error), first.file) from None

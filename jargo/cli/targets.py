@@ -1,0 +1,14 @@
+"""`jargo targets`."""
+
+from argparse import Namespace
+
+from jargo.adapters.registry import adapter, targets
+from jargo.cli.console import Exit, print_line
+
+
+def run(arguments: Namespace) -> Exit:
+    names = targets()
+    width = max(map(len, names))
+    for name in names:
+        print_line(f"{name:<{width}}  {adapter(name).service.default_model or '(no default model)'}")
+    return Exit.OK

@@ -1,0 +1,32 @@
+"""The adapters that cross-format tests run over."""
+
+import jargo
+
+MAIN = ("anthropic", "gemini", "openai", "responses", "bedrock", "mistral")
+
+
+def default(target):
+    bare = jargo.adapter(target)
+    return bare.with_model(bare.service.default_model)
+
+
+DEFAULTS = [default(target) for target in jargo.targets()]
+# Models whose rules differ most from their target's default.
+OTHERS = [
+    jargo.adapter(target, model)
+    for target, model in [
+        ("anthropic", "claude-haiku-4-5"),
+        ("anthropic", "claude-opus-4-8"),
+        ("anthropic", "claude-opus-5-6"),
+        ("gemini", "gemini-2.5-pro"),
+        ("gemini", "gemini-3.8-flash"),
+        ("vertex", "gemini-2.5-pro"),
+        ("openai", "gpt-4.1"),
+        ("responses", "gpt-6.2-sol"),
+        ("mistral", "voxtral-small-latest"),
+        ("bedrock", "us.amazon.nova-pro-v1:0"),
+        ("bedrock", "us.meta.llama4-maverick-17b-instruct-v1:0"),
+        ("bedrock", "openai.gpt-oss-120b-1:0"),
+        ("vllm", "mistralai/Mistral-Small-3.2"),
+    ]
+]

@@ -1,0 +1,19 @@
+"""The promises, over generated and damaged histories, for every target. JARGO_SEEDS widens the search."""
+
+import os
+
+import pytest
+
+from jargo.testing import AdapterConformance
+from tests.targets import DEFAULTS, OTHERS
+
+
+class TestPromises(AdapterConformance):
+    seeds = range(int(os.environ.get("JARGO_SEEDS", 60)))
+
+    @pytest.fixture(autouse=True, params=DEFAULTS + OTHERS, ids=lambda each: f"{each.target}:{each.model}")
+    def each_adapter(self, request, capsys):
+        self.adapter = request.param
+        self.packs_history = self.adapter.over_socket
+        yield
+        assert capsys.readouterr() == ("", "")
