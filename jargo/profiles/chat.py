@@ -29,6 +29,17 @@ class ChatProfile(Profile, frozen=True, kw_only=True):
 
     json_mode: bool = True
 
+    # Who refuses. The other fields may be stricter than the server, and these tell the check which of them are not.
+    judge: Literal["openai", "vendor", "upstream", "template"] = "vendor"
+    """OpenAI's own validation, another vendor's, that of the model behind a router, or a model's chat template."""
+    refuses_developer: bool = False
+    unique_tools: bool = False
+    """It refuses two tools of one name."""
+    old_tokenizer: bool = False
+    """A Mistral model that is known to refuse ids outside `call_ids`, and media in a result."""
+    single_prefill: bool = False
+    """It refuses a history that ends on two assistant messages."""
+
     # Keys
     body_keys: frozenset[str] | None = None
     """The top-level keys that it takes, where it refuses any other."""

@@ -38,6 +38,8 @@ def deepseek_profile(model: str) -> ChatProfile:
     always_thinks = "reasoner" in name
     return ChatProfile(
         issuer="deepseek",
+        refuses_developer=True,
+        unique_tools=True,
         speaker_names=Spelling(),
         prefill=False,
         max_tools=128,
@@ -110,6 +112,7 @@ def _grok_efforts(name: str) -> tuple[Effort, ...]:
 
 _OPENROUTER = ChatProfile(
     issuer="openrouter",
+    judge="upstream",
     speaker_names=Spelling(),
     strict_tools=True,
     audio=_AUDIO,
@@ -187,6 +190,8 @@ _ANY_WEB_URL: dict[str, Any] = {"schemes": ("http", "https"), "url_types": None}
 def ollama_profile(model: str) -> ChatProfile:
     return ChatProfile(
         issuer="ollama",
+        judge="template",
+        assumed=True,
         obeys_forced_tool=False,
         image=MediaRule(("image/png", "image/jpeg", "image/webp"), schemes=()),
         replays_reasoning="any_text",
@@ -196,6 +201,7 @@ def ollama_profile(model: str) -> ChatProfile:
 
 
 _SELF_HOSTED = ChatProfile(
+    judge="template",
     assumed=True,
     system_role="single",
     late_system="never",
@@ -213,6 +219,7 @@ def vllm_profile(model: str) -> ChatProfile:
     return replace(
         _SELF_HOSTED,
         issuer="vllm",
+        assumed=not template,
         video=MediaRule(),
         forced_tool="gpt-oss" not in name,
         reasoning_field="reasoning",
@@ -232,6 +239,8 @@ def compatible_profile(model: str) -> ChatProfile:
     """The shape that the most servers take. What only the server can know, such as its media, is sent as given."""
     return ChatProfile(
         issuer="compatible",
+        judge="template",
+        assumed=True,
         assumed=True,
         strict_tools=True,
         audio=_AUDIO,
