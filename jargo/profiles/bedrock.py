@@ -64,6 +64,20 @@ FORMATS: dict[str, dict[str, tuple[str, ...]]] = {
     },
 }
 
+# Where nothing is known of a family, its profile has the safest rule. These are the families known to enforce each.
+ENFORCED_BY = {
+    "first-role": {"nova", "llama", "mistral", "cohere", "jamba", "writer"},
+    "result-alone": {"claude", "llama", "mistral", "writer"},
+    "result-media": {"claude", "nova", "llama", "mistral", "qwen", "kimi", "gpt-oss", "gpt"},
+    "result-status": {"writer"},
+    "forced-choice": {"llama", "writer"},
+    "reasoning-model": {"nova", "llama", "deepseek", "gpt-oss"},
+    "cache-model": {"claude", "nova", "llama", "mistral", "writer", "qwen", "gpt-oss", "gpt"},
+    "stop-sequence": {"mistral", "writer", "qwen", "kimi", "glm", "grok", "gpt-oss", "gpt"},
+    "citations": {"nova", "llama", "mistral", "deepseek"},
+    "strict-model": {"claude", "nova", "llama"},
+}
+
 MOST_PER_MESSAGE = {"image": 20, "document": 5}
 
 
@@ -111,6 +125,7 @@ _AUDIO = MediaRule(_types("audio"), "base64", schemes=("s3",))
 # An ARN that hides its model, or a new vendor: the shape that every family takes, and every capability.
 _UNKNOWN = BedrockProfile(
     issuer="bedrock",
+    assumed=True,
     one_system_prompt=True,
     late_system="never",
     needs_user_turn=True,
@@ -136,6 +151,7 @@ _UNKNOWN = BedrockProfile(
 )
 _KNOWN = replace(
     _UNKNOWN,
+    assumed=False,
     call_ids=Spelling("a-zA-Z0-9_.:-"),
     error_flag=True,
     image=_IMAGE,
