@@ -231,7 +231,13 @@ def llama_cpp_profile(model: str) -> ChatProfile:
     """The server answers to any name, so the template is taken to be a strict one."""
     template = _MISTRAL_TEMPLATE if _MISTRAL_FAMILY.search(model.lower()) else _STRICT_TEMPLATE
     return replace(
-        _SELF_HOSTED, issuer="llama.cpp", obeys_forced_tool=False, reasoning_field="reasoning_content", **template
+        _SELF_HOSTED,
+        issuer="llama.cpp",
+        assumed=template is _STRICT_TEMPLATE,
+        single_prefill=True,
+        obeys_forced_tool=False,
+        reasoning_field="reasoning_content",
+        **template,
     )
 
 
@@ -240,7 +246,6 @@ def compatible_profile(model: str) -> ChatProfile:
     return ChatProfile(
         issuer="compatible",
         judge="template",
-        assumed=True,
         assumed=True,
         strict_tools=True,
         audio=_AUDIO,

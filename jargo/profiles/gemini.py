@@ -25,6 +25,8 @@ class GeminiProfile(Profile, frozen=True, kw_only=True):
     flags_hosted_calls: bool = False
     """Hosted tools beside functions need `includeServerSideToolInvocations`."""
     sends_call_ids: bool = True
+    matches_call_ids: bool = False
+    """A response must repeat the id of its call."""
     typed_urls: bool = False
     """`fileData` needs a `mimeType`."""
     several_candidates: bool = False
@@ -197,6 +199,7 @@ def _profile(model: str, *, vertex: bool) -> GeminiProfile:
         mixes_tools=modern,
         flags_hosted_calls=modern and not vertex,
         sends_call_ids=modern or not vertex,
+        matches_call_ids=version >= (3, 5),
         typed_urls=vertex,
         several_candidates=vertex or not modern,
         foreign_fields=_ONLY_ON_API if vertex else _ONLY_ON_VERTEX,

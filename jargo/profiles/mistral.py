@@ -13,6 +13,7 @@ _OFFICE = "application/vnd.openxmlformats-officedocument."
 _DOCUMENTS = ("application/pdf", _OFFICE + "wordprocessingml.document", _OFFICE + "presentationml.presentation")
 _HOSTED = ChatProfile(
     issuer="mistral",
+    refuses_developer=True,
     late_system="before_user",
     needs_user_turn=True,
     opening="no_call",
@@ -49,6 +50,7 @@ def mistral_profile(model: str) -> ChatProfile:
     efforts = _efforts_of(name)
     return replace(
         _HOSTED,
+        old_tokenizer="voxtral-small" in name,
         image=None if any(word in name for word in _TEXT_ONLY) else MediaRule(("image/*",)),
         audio=MediaRule(inline="base64") if "voxtral" in name or not any(word in name for word in _DEAF) else None,
         efforts=efforts,

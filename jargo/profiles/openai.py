@@ -82,6 +82,7 @@ def _is_first_o1(name: str) -> bool:
 _AUDIO = MediaRule(("audio/wav", "audio/x-wav", "audio/mpeg", "audio/mp3"), inline="base64", schemes=())
 _CHAT = ChatProfile(
     issuer="openai",
+    judge="openai",
     speaker_names=Spelling(),
     tools_target="responses",
     max_tools=128,
