@@ -1,0 +1,127 @@
+"""The order of turns, and the pairing of calls with results. Neighbours of one role are one turn to the service."""
+
+from itertools import groupby
+from typing import NamedTuple
+
+from jargo.adapters.anthropic.check_blocks import Blocks, is_hosted_result
+from jargo.checking.claude import check_blank_text, check_prefill
+from jargo.checking.node import Node, show
+from jargo.checking.pairing import Pairing
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag
+
+_ROLES = ("user", "assistant", "system")
+_HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
+_MESSAGE = Shape({"content": TEXT_OR_LIST}, others="role")
+_SYSTEM_MESSAGE = Shape(optional={"content": TEXT_OR_LIST})
+
+
+class _Turn(NamedTuple):
+    role: str
+    messages: list[Node]
+    blocks: list[tuple[str, Node]]
+    """Each with its type. Content that is a string stands as "string"."""
+
+
+def check_turns(body: Node, blocks: Blocks, has_format: bool) -> None:
+    if body.fields.get("messages") == []:
+        body["messages"].flag("no-messages", "There is no message.")
+    turns = _read_turns(body["messages"], blocks)
+    calls = _Calls(any((tool.text("type") or "").startswith("wait_") for tool in body.objects("tools")), blocks)
+    for index, turn in enumerate(turns):
+        if turn.role == "user":
+            calls.check_results(turn)
+        elif turn.role == "assistant":
+            calls.check_calls(turn, is_last=turn is turns[-1])
+        else:
+            _check_system_turn(turns, index, blocks)
+    calls.pairing.close()
+    if turns and turns[-1].role == "assistant":
+        kind, last = turns[-1].blocks[-1] if turns[-1].blocks else ("", body[""])
+        # A paused turn is sent back as it came, so that the model can go on with it.
+        if not (calls.hosted or is_hosted_result(kind) or kind == "compaction"):
+            text = last if kind == "string" else last["text"]
+            check_prefill(turns[-1].messages[-1], text, body["thinking"], has_format, blocks.profile)
+
+
+def _read_turns(history: Node, blocks: Blocks) -> list[_Turn]:
+    messages = [message for message in each_object(history) if read_tag(message, "role", _ROLES)]
+    turns = []
+    for role, neighbours in groupby(messages, lambda message: message.fields["role"]):
+        turn = _Turn(role, list(neighbours), [])
+        for message in turn.messages:
+            (_SYSTEM_MESSAGE if role == "system" else _MESSAGE).check(message)
+            content = message["content"]
+            if content.value in ("", []):
+                if not (role == "assistant" and message is messages[-1]) and not message.has("output_config"):
+                    content.flag("empty-content", "The message has no content.")
+            elif type(content.value) is str:
+                check_blank_text([content])
+                turn.blocks.append(("string", content))
+            else:
+                turn.blocks.extend(blocks.check_content(content, role))
+        turns.append(turn)
+    return turns
+
+
+def _check_system_turn(turns: list[_Turn], index: int, blocks: Blocks) -> None:
+    message = turns[index].messages[0]
+    if not blocks.profile.system_messages and message.findings.model_known:
+        for message in turns[index].messages:
+            message.flag("system-role", "The model takes no system message in the history.")
+    elif not turns[index].blocks:
+        return  # It only changes a setting, which it may do anywhere.
+    elif index == 0 or turns[index - 1].role != "user":
+        message.flag("system-place", "The system message does not follow a user turn.")
+    elif index + 1 < len(turns) and turns[index + 1].role == "user":
+        message.flag("system-place", "The system message stands before a user turn.")
+
+
+class _Calls:
+    def __init__(self, can_wait: bool, blocks: Blocks) -> None:
+        self.pairing = Pairing("in the next turn", "result-duplicate")
+        self.hosted: dict[str, Node] = {}
+        """The hosted calls that wait for their result."""
+        self._running: set[str | None] = set()
+        self._can_wait = can_wait
+        self._async_model = blocks.profile.async_tools
+
+    def check_calls(self, turn: _Turn, is_last: bool) -> None:
+        self.pairing.close()
+        for kind, block in turn.blocks:
+            if kind == "tool_use":
+                self.pairing.call(block["id"])
+            elif kind in _HOSTED_CALLS:
+                self.hosted[block.text("id") or ""] = block
+            elif is_hosted_result(kind) and self.hosted.pop(block.text("tool_use_id") or "", None) is None:
+                block.flag("server-pair", "The hosted result has no call before it.")
+        if turn.blocks and turn.blocks[-1][0] == "thinking":
+            turn.blocks[-1][1].flag("thinking-order", "The assistant's turn ends in thinking.")
+        # A hosted call that was made beside the caller's tools gets its result in the assistant's next turn.
+        if self.hosted and not is_last and all(kind != "tool_use" for kind, _ in turn.blocks):
+            for call_id, block in self.hosted.items():
+                block.flag("server-pair", f"The hosted call {show(call_id)} has no result block.")
+            self.hosted.clear()
+
+    def check_results(self, turn: _Turn) -> None:
+        other: Node | None = None
+        for kind, block in turn.blocks:
+            if kind != "tool_result":
+                other = other or block
+                continue
+            call_id = block.text("tool_use_id")
+            if call_id in self._running:
+                self._running.remove(call_id)
+            else:
+                self.pairing.result(block["tool_use_id"])
+                if other:
+                    block.flag("result-order", f"The result comes after other content, at {other.path}.")
+            if block.text("status") == "running":
+                self._running.add(call_id)
+                self._check_running(block["status"])
+        self.pairing.close()
+
+    def _check_running(self, status: Node) -> None:
+        if not self._can_wait:
+            status.flag("async-result", "A result is running, but the wait tool is not declared.")
+        elif not self._async_model:
+            status.flag_for_model("async-result", "The model takes no running result.", "Send only the final result.")

@@ -1,0 +1,190 @@
+"""The rules for one Converse block. A block is an object with one key, and is given here as that key's value."""
+
+import re
+from collections.abc import Mapping
+
+from jargo.checking.claude import check_blank_text
+from jargo.checking.media import check_bytes, check_label, check_pixels, read_base64, type_matches
+from jargo.checking.names import check_spelling
+from jargo.checking.node import UNREADABLE, Node, either, show
+from jargo.checking.shapes import Shape, each_object, expect, flag_unknown_key, words
+from jargo.profiles.anthropic import ClaudeProfile
+from jargo.profiles.base import MediaRule, Spelling
+from jargo.profiles.bedrock import ENFORCED_BY, FORMATS, BedrockProfile
+
+_OPEN = Shape()
+_MEDIA = Shape({"format": str, "source": dict}, others="error")
+_DOCUMENT = Shape({"name": str, "source": dict}, {"format": str, "citations": dict}, "context")
+_IN_RESULT = {
+    "text": _OPEN,
+    "json": _OPEN,
+    "image": _MEDIA,
+    "video": _MEDIA,
+    "document": _DOCUMENT,
+    "searchResult": _OPEN,
+}
+_IN_SYSTEM = dict.fromkeys(("text", "guardContent", "cachePoint"), _OPEN)
+_IN_MESSAGE = {
+    **_IN_SYSTEM,
+    **dict.fromkeys(("image", "video", "audio"), _MEDIA),
+    "document": _DOCUMENT,
+    "toolUse": Shape({"toolUseId": str, "name": str, "input": object}, others="type"),
+    "toolResult": Shape({"toolUseId": str, "content": list}, {"status": words("success error")}, "type"),
+    **dict.fromkeys(("reasoningContent", "citationsContent", "searchResult", "toolAddition", "toolRemoval"), _OPEN),
+}
+_SOURCES = {"bytes": _OPEN, "s3Location": Shape({"uri": str}, others="bucketOwner")}
+_DOCUMENT_SOURCES = _SOURCES | {"text": _OPEN, "content": _OPEN}
+_REASONING = {"reasoningText": Shape({"text": str}, {"signature": str}, ""), "redactedContent": _OPEN}
+_CACHE_POINT = Shape({"type": words("default")}, {"ttl": words("5m 1h")}, "")
+_MEMBER_TYPES = {"text": str, "bytes": str, "redactedContent": str, "content": list}
+
+_CALL_IDS = Spelling("a-zA-Z0-9_.:-")
+_DOCUMENT_NAMES = Spelling(r"a-zA-Z0-9\s()\[\]-", 200)
+_TWO_SPACES = re.compile(r"\s\s")
+
+
+def read_union(union: Node, members: Mapping[str, Shape]) -> Node | None:
+    """The one member of an object that must have exactly one. None, and reported, if it has not."""
+    keys = [key for key in union.fields if key in members]
+    for key in union.fields:
+        if key not in members:
+            flag_unknown_key(union, key, members)
+    if len(keys) != 1:
+        if keys or not union.fields:
+            union.flag("bad-type", "The object must have exactly one key.", f"Send one of {either(list(members))}.")
+        return None
+    member = union[keys[0]]
+    if member.key != "json" and not expect(member, _MEMBER_TYPES.get(keys[0], dict)):
+        return None
+    members[keys[0]].check(member)
+    return member
+
+
+def flag_if_enforced(place: Node, profile: BedrockProfile, code: str, detail: str) -> None:
+    if profile.family in ENFORCED_BY[code]:
+        place.flag_for_model(code, detail)
+
+
+def media_type_of(block: Node) -> str:
+    return FORMATS.get(str(block.key), {}).get(block.text("format") or "", ("",))[0]
+
+
+class Blocks:
+    """Checks blocks in the order that they are cached, and gathers what the rules for a whole request need."""
+
+    def __init__(self, profile: BedrockProfile, claude: ClaudeProfile | None) -> None:
+        self.profile = profile
+        self.claude = claude
+        self.markers: list[Node] = []
+        self.document_names: list[Node] = []
+
+    def check_system(self, system: Node) -> None:
+        blocks = self._read(system, _IN_SYSTEM)
+        check_blank_text([block for block in blocks if block.key == "text"])
+        self.check_cache_points(blocks, "system")
+
+    def check_content(self, content: Node) -> list[Node]:
+        blocks = self._read(content, _IN_MESSAGE)
+        check_blank_text([block for block in blocks if block.key == "text"])
+        for block in blocks:
+            if block.key in FORMATS:
+                self._check_media(block)
+            elif block.key == "toolUse":
+                check_spelling(block["toolUseId"], _CALL_IDS, "tool-id")
+                check_spelling(block["name"], self.profile.tool_names, "tool-name")
+                _check_object(block["input"])
+            elif block.key == "toolResult":
+                self._check_result(block)
+            elif block.key == "reasoningContent":
+                self._check_reasoning(block)
+        self.check_cache_points(blocks, "messages")
+        return blocks
+
+    def check_cache_points(self, blocks: list[Node], section: str) -> None:
+        for index, point in enumerate(blocks):
+            if point.key != "cachePoint":
+                continue
+            _CACHE_POINT.check(point)
+            self.markers.append(point)
+            before = blocks[index - 1]
+            if section not in self.profile.cache_sections:
+                flag_if_enforced(point, self.profile, "cache-model", f"The model takes no cache point in `{section}`.")
+            elif point.text("ttl") == "1h" and "1h" not in self.profile.cache_ttls:
+                point["ttl"].flag_for_model("cache-ttl", "The model has no 1h cache.", "Leave out `ttl`.")
+            if index == 0:
+                point.flag("cache-place", "Nothing stands before the cache point.", "Put it after a block.")
+            elif before.key == "reasoningContent":
+                point.flag("cache-place", "The cache point follows reasoning.", "Move it before that block.")
+            elif self.claude and before.key == "document" and before.text("format") != "pdf":
+                point.flag("cache-place", "The cache point follows a document that is no PDF.", "Move it before that.")
+
+    def _read(self, content: Node, members: Mapping[str, Shape]) -> list[Node]:
+        return [block for item in each_object(content) if (block := read_union(item, members)) is not None]
+
+    def _check_result(self, result: Node) -> None:
+        check_spelling(result["toolUseId"], _CALL_IDS, "tool-id")
+        if result.has("status") and not self.profile.error_flag:
+            flag_if_enforced(result["status"], self.profile, "result-status", "The model takes no `status`.")
+        blocks = self._read(result["content"], _IN_RESULT)
+        if result.text("status") == "error" and all(block.value == "" for block in blocks):
+            result.flag("error-result", "The failed result has no content.")
+        for block in blocks:
+            if block.key == "json":
+                _check_object(block)
+            elif block.key in FORMATS and self._check_media(block):
+                if not type_matches(media_type_of(block), self.profile.result_media) and media_type_of(block):
+                    detail = f"The model takes no such {block.key} in a result."
+                    flag_if_enforced(block, self.profile, "result-media", detail)
+
+    def _check_reasoning(self, block: Node) -> None:
+        reasoning = read_union(block, _REASONING)
+        if reasoning is None:
+            return
+        redacted = reasoning.key == "redactedContent"
+        if self.profile.replays_reasoning == "never" or (redacted and not self.profile.redacted_reasoning):
+            flag_if_enforced(block, self.profile, "reasoning-model", f"The model takes no `{reasoning.key}` back.")
+        elif self.claude and not redacted and not reasoning.text("signature"):
+            block.flag("thinking-signature", "The reasoning has no signature.")
+
+    def _check_media(self, block: Node) -> bool:
+        """Whether the model takes this kind of media."""
+        kind = str(block.key)
+        if block.text("format") is not None and not media_type_of(block):
+            fix = f"Use {either(list(FORMATS[kind]))}."
+            block["format"].flag("media-type", f"{show(block.text('format'))} is not a format of {kind}.", fix)
+        if kind == "document":
+            self._check_document(block)
+        rule: MediaRule | None = getattr(self.profile, kind)
+        if rule is None:
+            block.flag_for_model("media-model", f"The model takes no {kind}.")
+        elif type(block.fields.get("source")) is dict:
+            self._check_source(block, rule)
+        return rule is not None
+
+    def _check_source(self, block: Node, rule: MediaRule) -> None:
+        source = read_union(block["source"], _DOCUMENT_SOURCES if block.key == "document" else _SOURCES)
+        if source and source.key == "s3Location" and self.claude:
+            source.flag("media-s3", "Claude cannot read from S3.")
+        elif source and source.key == "bytes" and (content := read_base64(source, "media-data")):
+            check_bytes(source, len(content), rule.max_bytes)
+            check_pixels(source, content, rule.max_pixels)
+            if block.key == "image" and media_type_of(block):
+                check_label(block["format"], media_type_of(block), content)
+
+    def _check_document(self, document: Node) -> None:
+        name = document["name"]
+        self.document_names.append(name)
+        check_spelling(name, _DOCUMENT_NAMES, "document-name")
+        if _TWO_SPACES.search(document.text("name") or ""):
+            name.flag("document-name", "The name has two spaces in a row.")
+        if not document["citations"].is_true("enabled"):
+            return
+        if document["source"].has("s3Location"):
+            document["citations"].flag("citations", "A document on S3 cannot have citations.")
+        elif not self.profile.citations:
+            flag_if_enforced(document["citations"], self.profile, "citations", "The model has no citations.")
+
+
+def _check_object(value: Node) -> None:
+    if value and type(value.value) is not dict and value.value is not UNREADABLE:
+        value.flag("not-object", f"`{value.key}` is not an object.")

@@ -1,0 +1,128 @@
+"""Why OpenAI, or a server that copies it, would refuse a Chat Completions request."""
+
+from jargo.adapters.chat.check_messages import check_messages
+from jargo.adapters.chat.check_tools import check_tools, is_forced
+from jargo.checking import openai
+from jargo.checking.markers import check_markers
+from jargo.checking.node import Node, show
+from jargo.checking.shapes import (
+    NUMBER,
+    TEXT_OR_LIST,
+    Shape,
+    check_count,
+    check_range,
+    flag_unknown_key,
+    read_tag,
+)
+from jargo.checking.wire import run_check
+from jargo.findings import Problem
+from jargo.jsontext import Json
+from jargo.profiles.chat import ChatProfile
+
+_BODY = Shape(
+    {"messages": list},
+    {
+        **dict.fromkeys(("model", "reasoning_effort", "prompt_cache_key"), str),
+        **dict.fromkeys(("temperature", "top_p", "frequency_penalty", "presence_penalty"), NUMBER),
+        **dict.fromkeys(("max_tokens", "max_completion_tokens", "n", "seed"), int),
+        **dict.fromkeys(("stream", "parallel_tool_calls"), bool),
+        **dict.fromkeys(("response_format", "stream_options", "prompt_cache_options"), dict),
+        "tools": list,
+        "tool_choice": (str, dict),
+        "stop": TEXT_OR_LIST,
+    },
+)
+_SCHEMA_FORMAT = Shape({"json_schema": dict})
+_NAMED_SCHEMA = Shape({"name": str}, {"schema": dict, "strict": bool})
+_RENAMED = {"max_tokens": "Send `max_completion_tokens`."}
+
+
+def find_problems(body: Json, profile: ChatProfile) -> list[Problem]:
+    return run_check(_check_body, body, profile)
+
+
+def check_envelope(body: Node, profile: ChatProfile) -> None:
+    """The keys of the body and their types, for Chat and its dialects."""
+    _BODY.check(body)
+    # A local server has one model, and a router may be given a list or a preset.
+    if profile.judge in ("openai", "vendor") and not body.has("model"):
+        body["model"].flag_for_model("missing-key", "`model` is required.", "Add `model`.")
+    if profile.body_keys is not None:
+        for key in body.fields:
+            if key not in profile.body_keys:
+                flag_unknown_key(body, key, profile.body_keys)
+    format_ = body["response_format"]
+    if format_.fields and profile.judge != "template":
+        read_tag(format_, "type", openai.FORMAT_TYPES)
+    if format_.text("type") == "json_schema" and profile.judge != "template":
+        _SCHEMA_FORMAT.check(format_)
+        _NAMED_SCHEMA.check(format_["json_schema"])
+
+
+def _check_body(body: Node, profile: ChatProfile) -> None:
+    check_envelope(body, profile)
+    thinking = _is_thinking(body, profile)
+    messages = check_messages(body, profile, thinking)
+    check_tools(body, profile)
+    _check_format(body, messages, profile)
+    _check_reasoning(body, profile, thinking)
+    if profile.max_stops == 0 and body.fields.get("stop"):
+        body["stop"].flag_for_model("param-model", "The model takes no stop sequences.")
+    check_count(body["stop"], profile.max_stops or None, "out-of-range")
+    if profile.judge != "template":
+        openai.check_ranges(body)
+    if profile.judge == "openai":
+        _check_openai_settings(body, profile)
+    if profile.marks_tools:
+        parts = [part for message in messages for part in message.objects("content")]
+        check_markers([item["cache_control"] for item in [*body.objects("tools"), *parts] if item.has("cache_control")])
+
+
+def _is_thinking(body: Node, profile: ChatProfile) -> bool:
+    switch = body["thinking"].text("type") if profile.reasoning_switch == "thinking" else None
+    return switch == "enabled" if switch else openai.is_reasoning(body["reasoning_effort"], profile)
+
+
+def _check_format(body: Node, messages: list[Node], profile: ChatProfile) -> None:
+    format_ = body["response_format"]
+    if profile.needs_json_word:
+        openai.check_json_word(format_, (message["content"] for message in messages))
+    if format_.text("type") == "json_schema":
+        if profile.schema_format == "json_object":
+            format_.flag_for_model("format-unavailable", "The model has no `json_schema` format.")
+        elif profile.judge == "openai":
+            openai.check_output_schema(format_["json_schema"])
+    if format_.text("type") in ("json_schema", "json_object") and body.size("tools") and not profile.schema_with_tools:
+        format_.flag("param-conflict", "The server takes no `response_format` beside tools.")
+
+
+def _check_reasoning(body: Node, profile: ChatProfile, thinking: bool) -> None:
+    effort = body["reasoning"]["effort"] if profile.reasoning_switch == "reasoning" else body["reasoning_effort"]
+    # Other vendors map a level that they lack to a near one, but cannot turn reasoning on or off.
+    unreachable = profile.judge != "template" and (effort.value == "none" or not profile.efforts)
+    if profile.judge == "openai" or unreachable:
+        openai.check_effort(effort, profile)
+    functions = any(tool.text("type") == "function" for tool in body.objects("tools"))
+    if functions and (not profile.tools or (thinking and profile.reasoning_excludes == "tools")):
+        body["tools"].flag_for_model("tools-reasoning", "On Chat, the model takes no function tools while it reasons.")
+    choice = body["tool_choice"]
+    if not is_forced(choice):
+        return
+    if profile.judge == "upstream" and not profile.forced_tool:
+        choice.flag_for_model("forced-choice", "The model cannot be forced to call a tool.")
+    elif profile.reasoning_switch == "thinking" and thinking:
+        choice.flag_for_model("choice-thinking", "A tool cannot be forced while the model thinks.")
+
+
+def _check_openai_settings(body: Node, profile: ChatProfile) -> None:
+    for key in sorted(profile.refused_keys - {"prompt_cache_options"}):
+        if body.has(key):
+            body[key].flag_for_model("param-model", f"The model does not take {show(key)}.", _RENAMED.get(key))
+    for key in ("max_tokens", "max_completion_tokens", "n"):
+        check_range(body[key], 1, None, "out-of-range")
+    if body.has("stream_options") and not body.is_true("stream"):
+        body["stream_options"].flag("needs-param", "There is `stream_options`, but `stream` is not true.")
+    if body.has("tool_choice") and not body.size("tools"):
+        body["tool_choice"].flag("needs-param", "There is a `tool_choice` but no tool.")
+    openai.check_sampling(body, body["reasoning_effort"], profile)
+    openai.check_cache_settings(body, profile)

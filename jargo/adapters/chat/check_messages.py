@@ -1,0 +1,134 @@
+"""The rules for Chat's messages: their form, their order, and the pairing of calls with results."""
+
+from collections.abc import Collection
+from itertools import pairwise
+
+from jargo.adapters.chat.check_parts import check_parts
+from jargo.checking.names import check_spelling
+from jargo.checking.node import Node
+from jargo.checking.pairing import Pairing
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, flag_unknown_key, read_tag
+from jargo.profiles.chat import ChatProfile
+
+_PROMPT_ROLES = ("system", "developer")
+_SPEAKER = Shape({"content": TEXT_OR_LIST}, {"name": str})
+_MESSAGES = {
+    "system": _SPEAKER,
+    "developer": _SPEAKER,
+    "user": _SPEAKER,
+    "assistant": Shape(optional={"content": TEXT_OR_LIST, "name": str, "tool_calls": list}),
+    "tool": Shape({"content": TEXT_OR_LIST, "tool_call_id": str}),
+    "function": Shape({"name": str}, {"content": str}),
+}
+_CALLS = {"function": Shape({"id": str, "function": dict}), "custom": Shape({"id": str, "custom": dict})}
+_CALLED = Shape({"name": str, "arguments": str})
+_SPEECH = ("tool_calls", "function_call", "audio", "refusal")
+
+
+def check_messages(body: Node, profile: ChatProfile, thinking: bool) -> list[Node]:
+    """Returns the messages whose role is known."""
+    messages = read_messages(body, _MESSAGES, profile)
+    for message in messages:
+        role = message.fields["role"]
+        _MESSAGES[role].check(message)
+        check_parts(message, profile)
+        if role == "assistant":
+            _check_assistant(message, profile)
+        elif role in _PROMPT_ROLES and profile.system_role == "none":
+            message["role"].flag_for_model("role-model", f"The model takes no {role} message.")
+        if profile.judge != "template":
+            _check_not_empty(message["content"], message["tool_calls"])
+    check_pairing(messages)
+    if thinking and profile.needs_reasoning_field and profile.reasoning_field:
+        _check_reasoning_returned(messages, profile.reasoning_field)
+    if messages:
+        _check_ending(messages, profile)
+    if profile.judge == "template" and body.findings.model_known:
+        _check_template(messages, profile)
+    return messages
+
+
+def read_messages(body: Node, roles: Collection[str], profile: ChatProfile) -> list[Node]:
+    _check_not_empty(body["messages"])
+    known = [role for role in roles if role != "developer" or not profile.refuses_developer]
+    messages = []
+    for message in each_object(body["messages"]):
+        if read_tag(message, "role", known, "role-unknown" if profile.refuses_developer else "bad-value"):
+            messages.append(message)
+        if profile.message_keys is not None:
+            for key in message.fields:
+                if key not in profile.message_keys:
+                    flag_unknown_key(message, key, profile.message_keys)
+    return messages
+
+
+def check_pairing(messages: list[Node]) -> None:
+    pairing = Pairing("directly after its message", "id-duplicate")
+    for message in messages:
+        if message.fields["role"] == "tool":
+            pairing.result(message["tool_call_id"])
+            continue
+        pairing.close()
+        if message.fields["role"] == "assistant":
+            for call in message.objects("tool_calls"):
+                pairing.call(call["id"])
+    pairing.close()
+
+
+def _check_not_empty(*lists: Node) -> None:
+    for items in lists:
+        if items.value == []:
+            fix = "Add a message." if items.key == "messages" else None
+            items.flag("empty-array", f"`{items.key}` is an empty list.", fix)
+
+
+def _check_assistant(message: Node, profile: ChatProfile) -> None:
+    if not message.has("content") and not any(map(message.has, _SPEECH)):
+        message.flag("assistant-empty", "The assistant message has neither content nor calls.")
+    for call in each_object(message["tool_calls"]):
+        kind = read_tag(call, "type", _CALLS) if profile.judge == "openai" or call.has("type") else "function"
+        if kind is None:
+            continue
+        _CALLS[kind].check(call)
+        _CALLED.check(call["function"])
+        if profile.judge == "openai":
+            check_spelling(call["id"], profile.call_ids, "id-length")
+            check_spelling(call[kind]["name"], profile.tool_names, "name-format")
+        elif profile.judge == "template" and call.findings.model_known and profile.call_ids.min_length > 1:
+            check_spelling(call["id"], profile.call_ids, "id-format")
+
+
+def _check_reasoning_returned(messages: list[Node], field: str) -> None:
+    for message in reversed(messages):
+        if message.fields["role"] == "user":
+            return
+        if message.size("tool_calls") and not message.has(field):
+            message.flag_for_model("reasoning-missing", f"The model thinks, and these calls have no `{field}`.")
+
+
+def _check_ending(messages: list[Node], profile: ChatProfile) -> None:
+    last, roles = messages[-1], [message.fields["role"] for message in messages[-2:]]
+    if profile.single_prefill and roles == ["assistant", "assistant"]:
+        last.flag("role-last", "The history ends on two assistant messages.", "Merge them.")
+    elif roles[-1] == "assistant" and not profile.prefill and not last.is_true("prefix"):
+        code = {"upstream": "prefill", "template": "role-last"}.get(profile.judge)
+        if code:
+            last.flag_for_model(code, "The history ends on the assistant, and the model takes no prefill.")
+
+
+def _check_template(messages: list[Node], profile: ChatProfile) -> None:
+    turns = [message for message in messages if message.fields["role"] not in _PROMPT_ROLES]
+    if turns and profile.opening == "user" and turns[0].fields["role"] != "user":
+        turns[0].flag("role-first", "The model's template needs a user message first.")
+    for message in messages[1:]:
+        if profile.late_system == "never" and message.fields["role"] in _PROMPT_ROLES:
+            message.flag("role-order", "The model's template takes a system message only at the start.")
+    for before, message in pairwise(turns):
+        roles = before.fields["role"], message.fields["role"]
+        if profile.neighbours == "alternate" and roles[0] == roles[1] != "tool":
+            message.flag(
+                "role-order", f"The model's template takes no two {roles[0]} messages in a row.", "Merge them."
+            )
+        elif roles == ("tool", "user") and not profile.user_after_results:
+            detail = "The model's template takes no user message after a result."
+            message.flag("role-order", detail, "Put a short assistant message between them.")

@@ -1,0 +1,115 @@
+"""A place in a request's body, which can be read whatever it holds and blamed for a problem."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, Self
+
+from jargo.checking.codes import FIXES
+from jargo.findings import Problem
+
+UNREADABLE = object()
+"""Stands for a value that is not JSON. It has been reported once, so it passes for any type."""
+
+_LONGEST_QUOTE = 64
+_BARE_KEY = re.compile(r"[\w$-]+", re.ASCII)
+_NOTHING: Mapping[str, Any] = {}
+
+
+def show(word: object) -> str:
+    """A name, an id or a keyword from the body, fit for a message: short, escaped and never a credential."""
+    from jargo.redaction import mask_secrets
+
+    if type(word) is not str:
+        return "(none)" if word is None else "(not a string)"
+    return repr(mask_secrets(word)) if len(word) <= _LONGEST_QUOTE else f"({len(word):,} characters)"
+
+
+def either(words: Collection[str]) -> str:
+    *most, last = sorted(words) if isinstance(words, set | frozenset) else words
+    return f"{', '.join(most)} or {last}" if most else last
+
+
+class Findings:
+    """The problems found in one body."""
+
+    def __init__(self, model_known: bool, renames: Mapping[str, str] = _NOTHING) -> None:
+        self.model_known = model_known
+        self.renames = renames
+        """The format's own codes for rules that shared code reports."""
+        self.problems: list[Problem] = []
+        self.characters = 0
+        """The length of the body's strings, which its size on the wire is not below."""
+
+
+class Node:
+    """A value and where it stands. Reading never fails: what is absent or of another type reads as nothing."""
+
+    __slots__ = ("fields", "findings", "key", "parent", "value")
+
+    def __init__(self, value: Any, findings: Findings, parent: "Node | None" = None, key: str | int = "") -> None:
+        self.value = value
+        self.fields: Mapping[str, Any] = value if type(value) is dict else _NOTHING
+        self.findings = findings
+        self.parent = parent
+        self.key = key
+
+    def __bool__(self) -> bool:
+        """Whether a value stands here. Null counts as none."""
+        return self.value is not None
+
+    def __getitem__(self, key: str) -> Self:
+        return type(self)(self.fields.get(key), self.findings, self, key)
+
+    def __iter__(self) -> Iterator[Self]:
+        """The items of a list."""
+        if type(self.value) is list:
+            for index, item in enumerate(self.value):
+                yield type(self)(item, self.findings, self, index)
+
+    def has(self, key: str) -> bool:
+        return self.fields.get(key) is not None
+
+    def text(self, key: str) -> str | None:
+        value = self.fields.get(key)
+        return value if type(value) is str else None
+
+    def number(self, key: str) -> float | None:
+        value = self.fields.get(key)
+        return value if type(value) in (int, float) else None
+
+    def is_true(self, key: str) -> bool:
+        return self.fields.get(key) is True
+
+    def size(self, key: str) -> int:
+        """The length of a list."""
+        value = self.fields.get(key)
+        return len(value) if type(value) is list else 0
+
+    def objects(self, key: str) -> list[Self]:
+        """The objects in a list, whose other items are ignored."""
+        return [item for item in self[key] if type(item.value) is dict] if self.size(key) else []
+
+    @property
+    def path(self) -> str:
+        steps = []
+        node: Node = self
+        while node.parent is not None:
+            steps.append(node.parent.step_to(node.key))
+            node = node.parent
+        return "".join(reversed(steps)).removeprefix(".")
+
+    def step_to(self, key: str | int) -> str:
+        if isinstance(key, int):
+            return f"[{key}]"
+        shown = show(key)
+        return f".{key}" if shown[1:-1] == key and _BARE_KEY.fullmatch(key) else f"[{shown}]"
+
+    def flag(self, code: str, detail: str, fix: str | None = None) -> None:
+        """Report a problem here. Without `fix`, the rule's usual one is given."""
+        code = self.findings.renames.get(code, code)
+        self.findings.problems.append(Problem(code, self.path, detail, fix or FIXES[code]))
+
+    def flag_for_model(self, code: str, detail: str, fix: str | None = None) -> None:
+        """Report a problem that another model would not have, unless the model is only assumed."""
+        if self.findings.model_known:
+            self.flag(code, detail, fix)

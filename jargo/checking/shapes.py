@@ -1,0 +1,126 @@
+"""The keys that an object takes, and their types."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from jargo.checking.node import UNREADABLE, Node, either, show
+
+Kind = type | tuple[type, ...] | frozenset[str] | list[type]
+"""A type, several types, the strings allowed, or a list of one type. `object` is anything."""
+
+NULL = type(None)
+NUMBER = (float, int)
+TEXT_OR_LIST = (str, list)
+
+_NAMES = {
+    str: "a string",
+    int: "an integer",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+    NULL: "null",
+}
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+class Shape:
+    """An object's required and optional keys. `others` may hold anything; with None, any other key is allowed."""
+
+    def __init__(
+        self,
+        required: Mapping[str, Kind] | None = None,
+        optional: Mapping[str, Kind] | None = None,
+        others: str | None = None,
+        refuses_null: bool = False,
+    ) -> None:
+        self.required = required or {}
+        self.kinds = {**dict.fromkeys(words(others or ""), object), **(optional or {}), **self.required}
+        self.closed = others is not None
+        self.refuses_null = refuses_null
+
+    def check(self, node: Node, closed: bool = True) -> None:
+        """Does nothing where there is no object: the shape of its parent tells whether there must be one."""
+        if type(node.value) is not dict:
+            return
+        fields, kinds = node.fields, self.kinds
+        for key, value in fields.items():
+            kind = kinds.get(key)
+            if kind is None:
+                if closed and self.closed:
+                    flag_unknown_key(node, key, kinds)
+            elif kind is not type(value) and kind is not object:
+                if value is not None or (self.refuses_null and key not in self.required):
+                    _check_kind(node, key, value, kind)
+        for key in self.required:
+            if fields.get(key) is None:
+                node[key].flag("missing-key", f"`{key}` is required.", f"Add `{key}`.")
+
+
+def _check_kind(parent: Node, key: str, value: Any, kind: Kind) -> None:
+    if isinstance(kind, frozenset):
+        if type(value) is not str:
+            expect(parent[key], str)
+        elif value not in kind:
+            flag_bad_value(parent[key], kind)
+    elif isinstance(kind, list):
+        if expect(parent[key], list) and any(type(item) is not kind[0] for item in value):
+            for item in parent[key]:
+                expect(item, kind[0])
+    elif not (isinstance(kind, tuple) and type(value) in kind):
+        expect(parent[key], *(kind if isinstance(kind, tuple) else (kind,)))
+
+
+def expect(node: Node, *kinds: type) -> bool:
+    """Whether the value has one of these types. It is reported if not."""
+    value = node.value
+    if type(value) in kinds or (int in kinds and type(value) is float and value.is_integer()):
+        return True
+    if value is not UNREADABLE:
+        wanted = either([_NAMES[kind] for kind in kinds if kind is not int or float not in kinds])
+        fix = "Leave it out." if value is None else f"Send {wanted}."
+        node.flag("bad-type", f"The value must be {wanted}, not {_NAMES[type(value)]}.", fix)
+    return False
+
+
+def each_object(items: Node) -> list[Node]:
+    """The objects in a list. Any other item is reported."""
+    return [item for item in items if type(item.value) is dict or expect(item, dict)]
+
+
+def read_tag(node: Node, key: str, known: Collection[str], code: str = "bad-value") -> str | None:
+    """The `type` or `role` that tells what an object is. None, and reported, if it is not one of `known`."""
+    tag = node.fields.get(key)
+    if type(tag) is str and tag in known:
+        return tag
+    if tag is None:
+        node[key].flag("missing-key", f"`{key}` is required.", f"Add `{key}`.")
+    elif expect(node[key], str):
+        flag_bad_value(node[key], known, code)
+    return None
+
+
+def flag_bad_value(node: Node, allowed: Collection[str], code: str = "bad-value") -> None:
+    fix = f"Use {either(list(allowed) if isinstance(allowed, dict) else allowed)}." if len(allowed) <= 12 else None
+    node.flag(code, f"{show(node.value)} is not a known `{node.key}` here.", fix)
+
+
+def flag_unknown_key(node: Node, key: str, known: Collection[str]) -> None:
+    spelling = key.replace("_", "").lower()
+    meant = next((name for name in known if name.replace("_", "").lower() == spelling), None)
+    node[key].flag("unknown-key", f"The key {show(key)} is not taken here.", meant and f"Spell it `{meant}`.")
+
+
+def check_range(node: Node, least: float, most: float | None, code: str) -> None:
+    value = node.value
+    if type(value) in NUMBER and (value < least or (most is not None and value > most)):
+        bounds = f"at least {least:,}" if most is None else f"from {least:,} to {most:,}"
+        node.flag(code, f"`{node.key}` must be {bounds}.", "Send a value in that range.")
+
+
+def check_count(items: Node, most: int | None, code: str) -> None:
+    if most is not None and type(items.value) is list and len(items.value) > most:
+        items.flag(code, f"The list has {len(items.value):,} items, and the limit is {most:,}.", "Send fewer.")

@@ -1,0 +1,134 @@
+"""The first step of every check: a copy of the body that is plain JSON, so that no later step can be surprised."""
+
+import math
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
+
+import pybase64
+
+from jargo.checking.node import UNREADABLE, Findings, Node
+from jargo.findings import Problem
+from jargo.jsontext import plain, well_formed
+from jargo.limits import MAX_JSON_DEPTH
+from jargo.profiles import Profile
+
+P = TypeVar("P", bound=Profile)
+
+# Arguments and schemas may reach the limit by themselves, and the envelope adds levels of its own.
+_DEEPEST = 2 * MAX_JSON_DEPTH
+
+
+def run_check(
+    check: Callable[[Node, P], None],
+    body: Any,
+    profile: P,
+    renames: Mapping[str, str] | None = None,
+    node_type: type[Node] = Node,
+    binary_keys: Collection[str] = (),
+) -> list[Problem]:
+    """What `check` finds in `body`, after whatever keeps it from being JSON. Under `binary_keys` bytes are taken."""
+    findings = Findings(not profile.assumed, renames or {})
+    copier = _Copier(findings, binary_keys)
+    root = node_type(copier.copy(body), findings)
+    if type(root.value) is dict:
+        check(root, profile)
+    elif root.value is not UNREADABLE:
+        root.flag("not-json", "The body is not an object.", "Send one JSON object.")
+    return list(dict.fromkeys(findings.problems))
+
+
+class _Copier:
+    def __init__(self, findings: Findings, binary_keys: Collection[str]) -> None:
+        self._findings = findings
+        self._binary_keys = binary_keys
+        self._trail: list[str | int] = []
+        self._lowest = 0
+        # By identity: the original, which keeps the identity in use, its copy and its height. None while it is open.
+        self._seen: dict[int, tuple[Any, Any, int] | None] = {}
+
+    def copy(self, value: Any) -> Any:
+        kind = type(value)
+        if kind is dict or kind is list:
+            return self._copy_once(value)
+        if value is None or kind is bool or kind is int:
+            return value
+        if isinstance(value, str):
+            return self._copy_text(value if kind is str else str.__str__(value))
+        if isinstance(value, float):
+            return float(value) if math.isfinite(value) else self._refuse("JSON has no NaN or infinity.")
+        if isinstance(value, int):
+            return int(value)
+        if isinstance(value, bytes | bytearray):
+            if self._trail and self._trail[-1] in self._binary_keys:
+                return pybase64.b64encode_as_string(value)
+            return self._refuse("JSON has no bytes.", "Send the bytes as base64 text.")
+        return self._copy_once(value)
+
+    def _copy_text(self, text: str) -> str:
+        self._findings.characters += len(text)
+        if text.isascii() or (mended := well_formed(text)) is text:
+            return text
+        self._refuse("The text has a lone surrogate, which UTF-8 cannot spell.", "Replace it with U+FFFD.")
+        return mended
+
+    def _copy_once(self, value: Any) -> Any:
+        """A container that stands in many places is copied once, which keeps the work linear."""
+        identity, depth = id(value), len(self._trail)
+        seen = self._seen.get(identity, (value, None, 0))
+        if seen is None:
+            return self._refuse("The value contains itself.")
+        _, copied, height = seen
+        if depth + height > _DEEPEST:
+            return self._refuse(f"The body is nested more than {_DEEPEST} levels deep.", "Flatten it.")
+        if copied is None:
+            self._seen[identity] = None
+            outer, self._lowest = self._lowest, depth
+            copied = self._copy_members(value)
+            height, self._lowest = self._lowest - depth, outer
+            self._seen[identity] = (value, copied, height)
+        if depth + height > self._lowest:
+            self._lowest = depth + height
+        return copied
+
+    def _copy_members(self, value: Any) -> Any:
+        is_list = isinstance(value, list | tuple)
+        fields = value if is_list or type(value) is dict else _as_dict(value)
+        if fields is None:
+            return self._refuse(f"JSON has no {type(value).__name__[:40]!r} value.")
+        trail, copied = self._trail, {}
+        for key, member in enumerate(fields) if is_list else fields.items():
+            if not is_list and not (type(key) is str and key.isascii()) and (key := self._copy_key(key)) is None:
+                continue
+            if type(member) is str and member.isascii():
+                copied[key] = member
+                self._findings.characters += len(member)
+            else:
+                trail.append(key)
+                copied[key] = self.copy(member)
+                trail.pop()
+        return list(copied.values()) if is_list else copied
+
+    def _copy_key(self, key: Any) -> str | None:
+        if isinstance(key, str):
+            return self._copy_text(str.__str__(key))
+        # Encoders write a number's digits, and `logit_bias` is usually keyed so.
+        if type(key) is int and key.bit_length() <= 64:
+            return str(key)
+        self._refuse("A key of the object is not a string.")
+        return None
+
+    def _refuse(self, detail: str, fix: str = "Send plain JSON data.") -> object:
+        node = Node(None, self._findings)
+        for key in self._trail:
+            node = Node(None, self._findings, node, key)
+        node.flag("not-json", detail, fix)
+        return UNREADABLE
+
+
+def _as_dict(value: Any) -> dict[Any, Any] | None:
+    """A mapping, or an SDK's object, which its client would encode."""
+    try:
+        fields = plain(value)
+    except Exception:  # The object's own code ran, and may raise anything.
+        return None
+    return fields if type(fields) is dict else None
