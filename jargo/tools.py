@@ -265,15 +265,14 @@ def read_tool_choice(given: Any) -> ToolChoice | None:
             isinstance(name, str) for name in names
         ):
             return ToolChoice(_MODES[mode], tuple(names))
-        case (
-            Tool(name=name) | {"function": {"name": str(name)}} | {"custom": {"name": str(name)}} | {"name": str(name)}
-        ):
+        case Tool() as tool:
+            return ToolChoice("required", (tool.name,))
+        case {"function": {"name": str(name)}} | {"custom": {"name": str(name)}} | {"name": str(name)}:
             return ToolChoice("required", (name,))
         case str(mode) | {"type": str(mode)} if mode.lower() in _MODES:
             return ToolChoice(_MODES[mode.lower()])
-        case {"allowed_tools": {"mode": str(mode), "tools": list(tools)}} | {
-            "mode": str(mode),
-            "tools": list(tools),
-        } if mode in _MODES:
+        case {"allowed_tools": {"mode": mode, "tools": tools}}:
+            return read_tool_choice({"mode": mode, "tools": tools})
+        case {"mode": str(mode), "tools": list(tools)} if mode in _MODES:
             return ToolChoice(_MODES[mode], tuple(read_each(tools, _read_allowed_name, "tool_choice.tools")))
     raise InputError('must be "auto", "none", "required", a Tool, or {"name": ...} for one tool', "tool_choice")

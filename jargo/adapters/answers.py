@@ -88,6 +88,7 @@ class ReplyStream:
     def __init__(self, request: Request, draft: Draft) -> None:
         self._request, self._draft = request, draft
         self._assembler = draft.envelope.adapter.assembler()
+        self._ends_at_finish = draft.envelope.adapter.ends_at_finish
         self._own_names = draft.envelope.own_names
 
     def feed(self, event: Any) -> Sequence[Delta]:
@@ -106,12 +107,16 @@ class ReplyStream:
         """Yield each delta as its event arrives. Raises `IncompleteReply` if the events stop short."""
         for event in events:
             yield from self.feed(event)
+            if self._is_over():
+                break
         self._require_end()
 
     async def adeltas(self, events: AsyncIterable[Any]) -> AsyncIterator[Delta]:
         async for event in events:
             for delta in self.feed(event):
                 yield delta
+            if self._is_over():
+                break
         self._require_end()
 
     def read(self, events: Iterable[Any]) -> Reply:
@@ -120,6 +125,8 @@ class ReplyStream:
             raise InputError(f"must be a sequence of events, not {type(events).__name__}", "events")
         for event in events:
             self.feed(event)
+            if self._is_over():
+                break
         return self.reply()
 
     @property
@@ -142,6 +149,10 @@ class ReplyStream:
         except (InputError, ProviderError):  # So little came that it is not yet a reply.
             message = Message("assistant", after_filler=self._draft.ends_on_filler)
             return Reply(message, "incomplete", Usage(), self._request, native)
+
+    def _is_over(self) -> bool:
+        """A socket stays open after its reply. Over HTTP the usage may still follow the end, so we read on."""
+        return self._ends_at_finish and self._assembler.finished
 
     def _native(self) -> Json:
         try:

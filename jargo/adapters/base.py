@@ -45,6 +45,8 @@ class Adapter(FormatRules[P]):
     """The body's key for the list that `write_messages` fills."""
     over_socket: ClassVar[bool] = False
     """The target has no HTTP request: what is sent is `Request.events`."""
+    ends_at_finish: ClassVar[bool] = False
+    """No event of a reply follows the one that ends it, so a reader can leave the rest of a socket's events alone."""
     cache_layout: ClassVar[CacheLayout] = CacheLayout()
 
     service: Service

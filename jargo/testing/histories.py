@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from msgspec import Struct
 
@@ -76,8 +76,8 @@ class _Author:
             "reasoning": self.random.choice(("none", "low", "max", 2000)),
             "max_tokens": self.random.choice((10, 4000, 10**6)),
         }
-        options: Any = {key: value for key, value in choices.items() if self.random.random() < 0.25}
-        return Options(**options, on_unsupported="drop")
+        options = {key: value for key, value in choices.items() if self.random.random() < 0.25}
+        return cast(Options, options | {"on_unsupported": "drop"})
 
     def text(self) -> str:
         self.count += 1

@@ -28,6 +28,7 @@ class GeminiLiveAdapter(GeminiAdapter):
     service = GEMINI_LIVE
     history_key = "turns"
     over_socket = True
+    ends_at_finish = True
     profile: LiveProfile
 
     # A session has no one request to read or to check.

@@ -31,6 +31,7 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
 
     service = RESPONSES
     history_key = "input"
+    ends_at_finish = True
     cache_layout = CacheLayout(("tools",), ("instructions",), ("prompt_cache_key", "text.format", "reasoning.effort"))
 
     def convert_after(self, reply: Reply, context: LLMContext, **options: Unpack[Options]) -> Request:
