@@ -6,8 +6,8 @@ from jargo.adapters.anthropic import betas, thinking, write
 from jargo.adapters.anthropic.citations import CITED_TEXT, note_output_schema
 from jargo.adapters.anthropic.extra import fit_extra
 from jargo.adapters.anthropic.hosted import settle_hosted
-from jargo.adapters.anthropic.repair import note_declared, repair_message, takes_mark
-from jargo.adapters.anthropic.tools import fit_deferred, is_deferred, read_hosted_tool, waits
+from jargo.adapters.anthropic.repair import note_declared, prompt_parts, repair_message, takes_mark
+from jargo.adapters.anthropic.tools import fit_deferred, is_deferred, read_hosted_tool, refuse_absent_tools, waits
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
 from jargo.adapters.layout import CacheLayout
@@ -43,12 +43,13 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
 
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
         settings = fit_extra(super().fit_settings(settings, toolbox, report), self.profile, report)
+        refuse_absent_tools(toolbox.specs, self.profile, report)
         note_declared(toolbox.specs, report)
         note_output_schema(settings, report)
         return thinking.fit_claude_settings(settings, toolbox, self.profile, report)
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:
-        return read_hosted_tool(native, self.id, self.profile)
+        return read_hosted_tool(native, self.id)
 
     def repair_message(self, message: Message, report: Report) -> Message:
         return repair_message(message, self.profile, report)
@@ -84,7 +85,7 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
         settings = setup.settings
         body: Json = {"model": setup.model, "max_tokens": settings.max_tokens}
         if setup.prompt:
-            body["system"] = write.write_content([part for message in setup.prompt for part in message.parts])
+            body["system"] = write.write_content(prompt_parts(setup.prompt, report))
         if setup.tools:
             body["tools"] = self.write_tools(fit_deferred(setup.tools, report))
             if setup.tool_choice is not None or settings.parallel_tool_calls is not None:

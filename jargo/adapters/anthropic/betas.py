@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from jargo.adapters.anthropic.tools import hosted_types
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json
 from jargo.repair.report import Report
@@ -54,7 +55,7 @@ _DATE_LENGTH = len("-2026-01-12")
 
 def note_block(block: Json, report: Report) -> None:
     """Tell the envelope of the beta that a block of the history needs."""
-    kind = block["type"]
+    kind = str(block.get("type"))
     beta = COMPACTION if kind == "compaction" and not block.get("signature") else _NEEDED_BY.get(kind)
     if beta:
         report.uses(_FEATURE + beta)
@@ -98,7 +99,7 @@ def betas_for(setup: Setup) -> list[str]:
 
 def _implied(setup: Setup, extra: Json) -> Iterator[str]:
     yield from (feature.removeprefix(_FEATURE) for feature in setup.features if feature.startswith(_FEATURE))
-    words = [tool.native.fields.get("type") for tool in setup.tools if tool.hosted and tool.native]
+    words = hosted_types(setup.tools)
     for fields in (extra, extra.get("thinking"), extra.get("output_config")):
         words += [key for key, value in _as(dict, fields).items() if value is not None]
     yield from (_NEEDED_BY[word] for word in words if word in _NEEDED_BY)

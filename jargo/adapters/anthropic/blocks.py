@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from jargo.adapters.anthropic.hosted import HOSTED_CALLS
+from jargo.adapters.anthropic.hosted import HOSTED_CALLS, TOOL_CHANGES
 from jargo.errors import InputError
 from jargo.jsontext import Json, encode, snapshot
 from jargo.messages import (
@@ -27,8 +27,6 @@ ID = "anthropic"
 _MESSAGE_KEYS = frozenset({"role", "content", "id", "type", "model", "usage", "container", "context_management"})
 _MESSAGE_KEYS |= {"stop_reason", "stop_sequence", "stop_details"}
 _ASSISTANT_ONLY = ("tool_use", "thinking", "redacted_thinking", *HOSTED_CALLS)
-# Blocks that steer Claude's own tools, and tell another model nothing.
-_TOOL_PLUMBING = ("tool_addition", "tool_removal")
 
 
 def read_message(given: Any) -> Message:
@@ -109,7 +107,7 @@ def _read_content(block: Any) -> Content:
         return _whole(block, "hosted", f"[tool found: {required(block, 'tool_name', str)}]")
     if kind in (*_ASSISTANT_ONLY, "tool_result"):
         raise InputError(f"a {kind} block cannot stand here", "type")
-    return _whole(block, "hosted" if kind in _TOOL_PLUMBING else "content")
+    return _whole(block, "hosted" if kind in TOOL_CHANGES else "content")
 
 
 def _read_text(block: Json) -> Text:

@@ -8,6 +8,7 @@ from jargo.profiles.anthropic import ClaudeProfile
 from jargo.repair.report import Report
 
 HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
+TOOL_CHANGES = ("tool_addition", "tool_removal")
 _OPEN = "hosted-call:"
 
 
@@ -33,7 +34,9 @@ def pair_hosted(message: Message, profile: ClaudeProfile, report: Report) -> Mes
         call_id = str(block.get("id" if is_call else "tool_use_id"))
         if not is_call and "tool_use_id" not in block:
             parts.append(part)
-        elif not profile.hosts_tool(tool := str(block.get("name" if block["type"] == "server_tool_use" else "type"))):
+        elif not profile.hosts_tool(
+            tool := str(block.get("name" if block.get("type") == "server_tool_use" else "type"))
+        ):
             report.change("platform", f"a {tool} block left out: this host does not run the tool", lossy=True)
         elif is_call and (call_id in answered or may_stay_open):
             called.add(call_id)
@@ -43,10 +46,10 @@ def pair_hosted(message: Message, profile: ClaudeProfile, report: Report) -> Mes
         elif call_id in called or _OPEN + call_id in report.features:
             parts.append(part)
         else:
-            report.change("server-pair", f"a {block['type']} block left out: its call is gone", lossy=True)
+            report.change("server-pair", f"a {block.get('type')} block left out: its call is gone", lossy=True)
     for call_id in called - answered:
         report.uses(_OPEN + call_id)
-    return replace(message, parts=tuple(parts))
+    return replace(message, parts=tuple(parts), paused=message.paused and len(parts) == len(blocks))
 
 
 def _as_text(part: Part, call: Json, report: Report) -> Text:
@@ -58,7 +61,8 @@ def _as_text(part: Part, call: Json, report: Report) -> Text:
 
 def settle_hosted(message: Message, owed: dict[str, Part], provider: str) -> tuple[tuple[Part, ...], dict[str, Part]]:
     """See `FormatRules.settle_hosted_calls`."""
-    unsettled, still_open = dict(owed), {}
+    unsettled = dict(owed)
+    still_open: dict[str, Part] = {}
     for part in message.parts:
         fields = part.native.fields if part.native else {}
         if fields.get("type") in HOSTED_CALLS:

@@ -1,6 +1,10 @@
 """A native request, read into a context and the options that write it again."""
 
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, cast
+
+from msgspec.structs import replace
 
 from jargo.adapters.anthropic.blocks import ID, read_message, read_system_block
 from jargo.context import LLMContext
@@ -20,12 +24,24 @@ _EFFORTS = ("low", "medium", "high", "xhigh", "max")
 def read_body(body: Json) -> tuple[LLMContext, Options]:
     if body.get("messages") is None:
         raise InputError("is missing", "messages")
-    messages: list[AnyMessage] = read_each(body["messages"], read_message, "messages")
+    messages = _with_calls_joined(read_each(body["messages"], read_message, "messages"))
     if system := body.get("system"):
         parts = [Text(system)] if isinstance(system, str) else read_each(system, read_system_block, "system")
         messages.insert(0, Message("system", tuple(parts)))
     choice = read_tool_choice(body.get("tool_choice"))
     return LLMContext.trusted(messages, _read_tools(body.get("tools") or []), choice), _read_options(body)
+
+
+def _with_calls_joined(messages: list[Message]) -> list[AnyMessage]:
+    """Claude reads assistant messages in a row as one, so a call's result may follow the last of them."""
+    joined: list[AnyMessage] = []
+    for role, run in groupby(messages, attrgetter("role")):
+        first, *rest = run
+        if rest and role == "assistant" and any(message.tool_calls for message in (first, *rest[:-1])):
+            joined.append(replace(first, parts=tuple(part for message in (first, *rest) for part in message.parts)))
+        else:
+            joined += (first, *rest)
+    return joined
 
 
 def _read_tools(given: Any) -> ToolsSchema:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from jargo.adapters.anthropic import betas
 from jargo.adapters.anthropic.citations import fit_citations
-from jargo.adapters.anthropic.hosted import native_block, pair_hosted
+from jargo.adapters.anthropic.hosted import TOOL_CHANGES, native_block, pair_hosted
 from jargo.messages import Content, Message, NativePart, Part, Reasoning, Text, ToolResult
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.repair.report import Report
@@ -30,15 +30,27 @@ def repair_message(message: Message, profile: ClaudeProfile, report: Report) -> 
     return replace(message, parts=tuple([_repair_part(part, profile, report) for part in message.parts]))
 
 
+def prompt_parts(prompt: tuple[Message, ...], report: Report) -> list[Part]:
+    """The leading messages as the parts of one `system` field."""
+    cause = "a change of tools stands only in a system message after a user turn"
+    return [
+        report.unsupported("content", cause) if native_block(part).get("type") in TOOL_CHANGES else part
+        for message in prompt
+        for part in message.parts
+    ]
+
+
 def takes_mark(part: Part) -> bool:
     return type(part) is not Reasoning and native_block(part).get("type") not in _UNMARKABLE
 
 
-def _repair_part(part: Part, profile: ClaudeProfile, report: Report) -> Part:
+def _repair_part(part: Part, profile: ClaudeProfile, report: Report, *, in_result: bool = False) -> Part:
     if type(part) is ToolResult:
-        content = (_repair_part(inner, profile, report) for inner in _fit_result_blocks(part, report))
+        content = (_repair_part(inner, profile, report, in_result=True) for inner in _fit_result_blocks(part, report))
         return replace(part, content=cast(tuple[Content, ...], tuple(content)))
     if block := native_block(part):
+        if block.get("type") == "tool_reference" and not in_result and type(part) is NativePart:
+            return _as_text(part, "block-role", "a tool reference stands only in a result", report)
         if block.get("type") == "container_upload" and profile.host != "direct":
             return report.unsupported("file", "this host cannot see Anthropic's file store")
         betas.note_block(block, report)
@@ -49,16 +61,19 @@ def _fit_result_blocks(result: ToolResult, report: Report) -> list[Content]:
     """The result's content, with text for each block that cannot stand there."""
     content = list(result.content)
     blocks = [native_block(part) for part in content]
-    only_searches = all(block.get("type") == "search_result" for block in blocks)
+    # A running result may yet get a line of text that says so.
+    only_searches = not result.running and all(block.get("type") == "search_result" for block in blocks)
     for index, (part, block) in enumerate(zip(result.content, blocks, strict=True)):
         kind = block.get("type")
         if type(part) is not NativePart or not part.text:
             continue
         if kind == "search_result" and not only_searches:
-            report.change("result-content", "a search result sent as text: it cannot be mixed with other content")
-        elif kind == "tool_reference" and _DECLARED + block["tool_name"] not in report.features:
-            report.change("tool-reference", f"a reference to {block['tool_name']!r} sent as text: it cannot be loaded")
-        else:
-            continue
-        content[index] = Text(report.encodable(part.text), cache=part.cache)
+            content[index] = _as_text(part, "result-content", "a search result mixes with nothing else", report)
+        elif kind == "tool_reference" and _DECLARED + str(block.get("tool_name")) not in report.features:
+            content[index] = _as_text(part, "tool-reference", f"{block.get('tool_name')!r} cannot be loaded", report)
     return content
+
+
+def _as_text(part: NativePart, code: str, cause: str, report: Report) -> Text:
+    report.change(code, f"a block sent as its text: {cause}")
+    return Text(report.encodable(part.text), cache=part.cache)

@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from jargo.errors import InputError
 from jargo.jsontext import Json
 from jargo.messages import Native
 from jargo.profiles.anthropic import ClaudeProfile
@@ -13,24 +12,32 @@ from jargo.tools import ToolSpec
 _WAIT = "wait_"
 
 
-def read_hosted_tool(native: Json, provider: str, profile: ClaudeProfile) -> ToolSpec:
+def read_hosted_tool(native: Json, provider: str) -> ToolSpec:
     """A custom tool. Its marker is taken out, so that it counts towards the limit."""
     kind = optional(native, "type", str) or "custom"
     if kind == "custom":
         required(native, "input_schema", dict)
-    name = optional(native, "name", str) or "" if "toolset" in kind else required(native, "name", str)
-    if not profile.hosts_tool(kind):
-        raise InputError(f"this host does not run {kind!r}", "type")
-    if kind.startswith(_WAIT) and not profile.async_tools:
-        raise InputError(f"this model does not take {kind!r}", "type")
+    name = (optional(native, "name", str) or "") if "toolset" in kind else required(native, "name", str)
     fields = {key: value for key, value in native.items() if key != "cache_control"}
     mark = read_cache_mark(native.get("cache_control"))
     return ToolSpec(name, None, b"", cache=mark, native=Native.of(provider, fields), hosted=True)
 
 
+def hosted_types(tools: tuple[ToolSpec, ...]) -> list[str]:
+    return [tool.native.fields.get("type") or "custom" for tool in tools if tool.hosted and tool.native]
+
+
+def refuse_absent_tools(tools: tuple[ToolSpec, ...], profile: ClaudeProfile, report: Report) -> None:
+    for kind in hosted_types(tools):
+        if not profile.hosts_tool(kind):
+            report.refuse(f"this host does not run the tool {kind!r}")
+        if kind.startswith(_WAIT) and not profile.async_tools:
+            report.refuse(f"this model does not take the tool {kind!r}")
+
+
 def waits(tools: tuple[ToolSpec, ...]) -> bool:
     """Whether the wait tool is declared, which a running result needs."""
-    return any(tool.hosted and tool.native and str(tool.native.fields.get("type")).startswith(_WAIT) for tool in tools)
+    return any(kind.startswith(_WAIT) for kind in hosted_types(tools))
 
 
 def is_deferred(tool: ToolSpec) -> bool:

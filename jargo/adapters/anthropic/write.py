@@ -1,7 +1,6 @@
 """Repaired messages and tools as the Messages API spells them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import Raw
 
@@ -105,7 +104,7 @@ def _write_media(media: Media) -> Json:
     return block
 
 
-def _write_source(media: Media) -> dict[str, Any]:
+def _write_source(media: Media) -> Json:
     if media.data is None:
         return {"type": "url", "url": media.url} if media.url else {"type": "file", "file_id": media.file_id}
     if media.media_type == "text/plain":

@@ -99,8 +99,9 @@ def test_a_tool_reference_needs_its_tool(tools, sent):
     assert request.body["messages"][2] == user(result(sent))
 
 
-def test_a_tool_reference_never_stands_outside_a_result():
-    body = rewrite(user(result([REFERENCE])), tools=[DEFERRED, FINDER]).to_bytes().decode()
+@pytest.mark.parametrize("block", [REFERENCE, result([REFERENCE])])
+def test_a_tool_reference_never_stands_outside_a_result(block):
+    body = rewrite(user(block), tools=[DEFERRED, FINDER]).to_bytes().decode()
     assert "tool_reference" not in body
     assert "[tool found: weather]" in body
 
@@ -174,3 +175,20 @@ def test_a_system_message_brings_the_betas_of_its_fields():
     request = rewrite(user("Hi"), late, model="claude-opus-5")
     assert request.body["messages"] == [user("Hi"), late]
     assert request.headers["anthropic-beta"] == "mid-conversation-system-clear-at-2026-08-21"
+
+
+def test_calls_in_two_assistant_messages_share_the_results_after_them():
+    results = user(result("Rain"), result("Sun", tool_use_id="toolu_2"))
+    request = rewrite(user("Hi"), assistant(CALL), assistant(CALL | {"id": "toolu_2"}), results)
+    assert (request.body["messages"][1:], codes(request)) == ([assistant(CALL, CALL | {"id": "toolu_2"}), results], [])
+
+
+def test_a_change_of_tools_cannot_be_part_of_the_prompt():
+    removal = {"type": "tool_removal", "tool": {"type": "tool_reference", "name": "weather"}}
+    with pytest.raises(jargo.ConversionError, match="change of tools"):
+        rewrite({"role": "system", "content": [removal]}, user("Hi"), model="claude-opus-5")
+
+
+def test_a_turn_is_not_resumed_on_a_host_that_lacks_its_tool():
+    request = rewrite(user("Tides?"), assistant(text("Looking."), SEARCH_CALL), target="anthropic-bedrock")
+    assert request.body["messages"][1:] == [assistant("Looking."), user(".")]
