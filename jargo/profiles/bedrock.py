@@ -171,6 +171,7 @@ def _family(name: str, base: BedrockProfile, **facts: Any) -> BedrockProfile:
 _OLDER = replace(_KNOWN, forced_tool=False, output_schema=False, replays_reasoning="never")
 _OPEN = replace(_KNOWN, max_stops=0, strict_tools=True)
 _UNSIGNED = replace(_OPEN, replays_reasoning="own", redacted_reasoning=False)
+_NO_TOOLS_OR_IMAGES: dict[str, Any] = {"tools": False, "tool_history": False, "image": None}
 _ON_OR_OFF: dict[str, Any] = {"effort_key": "reasoning_effort", "efforts": ("none", "high")}
 
 _NOVA = _family(
@@ -214,13 +215,13 @@ _MODELS: dict[str, BedrockProfile] = {
     r"nova-micro": replace(_NOVA, image=None, document=None, video=None, result_media=()),
     r"nova-(lite|pro|premier)": _NOVA,
     r"nova": _NOVA_2,
-    r"titan": _family("titan", _OLDER, system_role="none", tools=False, image=None),
+    r"titan": _family("titan", _OLDER, system_role="none", **_NO_TOOLS_OR_IMAGES),
     r"ergo": _family("ergo", _KNOWN, cache_marks=4, auto_marks=("system",), cache_sections=("system",)),
-    r"llama(2|3-\d+b)": replace(_LLAMA, tools=False, image=None),
+    r"llama(2|3-\d+b)": replace(_LLAMA, **_NO_TOOLS_OR_IMAGES),
     r"llama3-(1|3|2-[13]b)": replace(_LLAMA, image=None),
     r"llama\d*": _LLAMA,
     r"pixtral": _PIXTRAL,
-    r"mistral-7b|mixtral": replace(_PIXTRAL, system_role="none", tools=False, image=None),
+    r"mistral-7b|mixtral": replace(_PIXTRAL, system_role="none", **_NO_TOOLS_OR_IMAGES),
     r"mistral-(large|small)-24\d\d": replace(_PIXTRAL, image=None),
     r"voxtral": replace(_MISTRAL, image=None, audio=replace(_AUDIO, schemes=())),
     r"devstral|magistral": _MISTRAL,
@@ -245,7 +246,7 @@ _MODELS: dict[str, BedrockProfile] = {
     ),
     r"gpt-(5|6-(sol|luna))": replace(_GPT, efforts=("none", *_GPT.efforts)),
     r"gpt|openai": _GPT,
-    r"deepseek[.-]r1": _family("deepseek", _OLDER, tools=False, image=None, redacted_reasoning=False),
+    r"deepseek[.-]r1": _family("deepseek", _OLDER, **_NO_TOOLS_OR_IMAGES, redacted_reasoning=False),
     r"deepseek": _DEEPSEEK,
     r"minimax": _family("minimax", _UNSIGNED, forced_tool=False, image=None),
     r"gemma": _family("gemma", _OPEN, forced_tool=False),

@@ -24,6 +24,11 @@ def test_a_history_with_calls_and_no_tools_declares_stubs():
     assert (names(request), codes(request)) == (["tide"], ["tool-config"])
 
 
+def test_a_model_without_tools_gets_past_calls_as_text_and_no_stubs():
+    request = convert("us.deepseek.r1-v1:0", LOOP)
+    assert (list(request.body), codes(request)) == (["messages"], ["call-as-text", "result-as-text"])
+
+
 def test_claude_is_told_not_to_call_the_stubs():
     assert convert(CLAUDE, LOOP).body[FIELDS] == {"tool_choice": {"type": "none"}}
 
