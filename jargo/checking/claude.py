@@ -5,10 +5,11 @@ from typing import get_args
 from jargo.checking.names import check_spelling
 from jargo.checking.node import Node, either, show
 from jargo.checking.schemas import COMBINERS, check_root, check_valid, walk
-from jargo.checking.shapes import Shape, check_range, read_tag, words
+from jargo.checking.shapes import Shape, check_range, read_tag
 from jargo.checking.strict import check_claude_strict, count_loose_parameters
 from jargo.profiles.anthropic import ClaudeProfile, ThinkingType
 from jargo.profiles.base import Spelling
+from jargo.profiles.chat import words
 
 _LEAST_BUDGET = 1024
 _LEAST_TOP_P_THINKING = 0.95

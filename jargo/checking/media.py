@@ -8,11 +8,9 @@ import pybase64
 
 from jargo.checking.node import Node, show
 
-IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
-
 _DATA_URL = re.compile(r"data:([^;,]{0,200})(?:;[^;,=]{1,100}=[^;,]{0,300}){0,8}(;base64)?,", re.IGNORECASE)
 _SIGNATURES = re.compile(rb"(\xff\xd8\xff)|(\x89PNG)|(GIF8)|(RIFF....WEBP)|(%PDF-)", re.DOTALL)
-_SIGNED_TYPES = (*IMAGE_TYPES, "application/pdf")
+_SIGNED_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp", "application/pdf")
 
 
 def decode_base64(text: str, either_alphabet: bool = False) -> bytes | None:

@@ -6,9 +6,10 @@ from jargo.checking.media import decode_base64, is_web_url, split_data_url, type
 from jargo.checking.names import check_spelling
 from jargo.checking.node import Node, either, show
 from jargo.checking.schemas import COMBINERS, check_root, check_valid, types_of, walk
-from jargo.checking.shapes import Shape, check_range, words
+from jargo.checking.shapes import Shape, check_range
 from jargo.checking.strict import check_openai_strict
 from jargo.profiles.base import MediaRule, Profile, Spelling
+from jargo.profiles.chat import words
 
 CHOICE_MODES = words("none auto required")
 FORMAT_TYPES = ("text", "json_object", "json_schema")

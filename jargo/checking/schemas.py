@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from jargo.checking.node import UNREADABLE, Node, show
-from jargo.checking.shapes import NUMBER, words
+from jargo.checking.shapes import NUMBER
+from jargo.profiles.chat import words
 
 TYPES = words("object array string number integer boolean null")
 COMBINERS = ("anyOf", "oneOf", "allOf")

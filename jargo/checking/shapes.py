@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from jargo.checking.node import UNREADABLE, Node, either, show
+from jargo.profiles.chat import words
 
 Kind = type | tuple[type, ...] | frozenset[str] | list[type]
 """A type, several types, the strings allowed, or a list of one type. `object` is anything."""
@@ -23,10 +24,6 @@ _NAMES = {
 }
 
 
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 class Shape:
     """An object's required and optional keys. `others` may hold anything; with None, any other key is allowed."""
 
@@ -42,7 +39,7 @@ class Shape:
         self.closed = others is not None
         self.refuses_null = refuses_null
 
-    def check(self, node: Node, closed: bool = True) -> None:
+    def check(self, node: Node) -> None:
         """Does nothing where there is no object: the shape of its parent tells whether there must be one."""
         if type(node.value) is not dict:
             return
@@ -50,11 +47,12 @@ class Shape:
         for key, value in fields.items():
             kind = kinds.get(key)
             if kind is None:
-                if closed and self.closed:
+                if self.closed:
                     flag_unknown_key(node, key, kinds)
-            elif kind is not type(value) and kind is not object:
-                if value is not None or (self.refuses_null and key not in self.required):
-                    _check_kind(node, key, value, kind)
+            elif kind is type(value) or kind is object:
+                continue
+            elif value is not None or (self.refuses_null and key not in self.required):
+                _check_kind(node, key, value, kind)
         for key in self.required:
             if fields.get(key) is None:
                 node[key].flag("missing-key", f"`{key}` is required.", f"Add `{key}`.")
@@ -106,6 +104,14 @@ def read_tag(node: Node, key: str, known: Collection[str], code: str = "bad-valu
 def flag_bad_value(node: Node, allowed: Collection[str], code: str = "bad-value") -> None:
     fix = f"Use {either(list(allowed) if isinstance(allowed, dict) else allowed)}." if len(allowed) <= 12 else None
     node.flag(code, f"{show(node.value)} is not a known `{node.key}` here.", fix)
+
+
+def check_keys(node: Node, known: Collection[str] | None) -> None:
+    """With None, any key is allowed."""
+    if known is not None:
+        for key in node.fields:
+            if key not in known:
+                flag_unknown_key(node, key, known)
 
 
 def flag_unknown_key(node: Node, key: str, known: Collection[str]) -> None:

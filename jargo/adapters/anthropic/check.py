@@ -6,11 +6,12 @@ from jargo.checking import claude
 from jargo.checking.markers import check_markers
 from jargo.checking.names import check_spelling, distinct
 from jargo.checking.node import Node, show
-from jargo.checking.shapes import NULL, NUMBER, TEXT_OR_LIST, Shape, flag_unknown_key, read_tag, words
+from jargo.checking.shapes import NULL, NUMBER, TEXT_OR_LIST, Shape, flag_unknown_key, read_tag
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
 from jargo.profiles.anthropic import ClaudeProfile
+from jargo.profiles.chat import words
 
 # The version that the SDK sends. Only on the clouds does a body show it.
 _NEW_VERSION = "2026-10-21"

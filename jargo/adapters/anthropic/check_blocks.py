@@ -4,9 +4,10 @@ from jargo.checking.claude import check_blank_text
 from jargo.checking.media import check_bytes, check_label, check_pixels, is_web_url, read_base64
 from jargo.checking.names import check_spelling
 from jargo.checking.node import Node, either, show
-from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, expect, read_tag, words
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, expect, read_tag
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.profiles.base import MediaRule
+from jargo.profiles.chat import words
 
 _MARKED = "type cache_control "
 _ANYTHING = Shape()
@@ -71,7 +72,7 @@ class Blocks:
         self._media: dict[str, list[Node]] = {kind: [] for kind in sorted(_MEDIA)}
 
     def check_content(self, content: Node, place: str) -> list[tuple[str, Node]]:
-        """The blocks of a list that are of a known type, each with its type. `place` is a role, "prompt" or "result"."""
+        """The blocks that may stand in `place`, each with its type. `place` is a role, "prompt" or "result"."""
         known = [(kind, block) for block in each_object(content) if (kind := self._check_block(block, place))]
         texts = [block["text"] for kind, block in known if kind == "text"]
         check_blank_text([text for text in texts if text.value == ""] if place == "result" else texts)

@@ -7,12 +7,13 @@ from jargo.checking.markers import check_markers
 from jargo.checking.names import check_spelling, distinct
 from jargo.checking.node import Node, show
 from jargo.checking.schemas import check_root
-from jargo.checking.shapes import NUMBER, Shape, check_range, each_object, words
+from jargo.checking.shapes import NUMBER, Shape, check_range, each_object
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json, parse_object
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.profiles.bedrock import BODY_KEYS, BedrockProfile
+from jargo.profiles.chat import words
 
 # `modelId`, and raw bytes in place of base64, are how boto3 is given a request.
 _BINARY_KEYS = ("bytes", "redactedContent")

@@ -7,10 +7,11 @@ from jargo.checking.claude import check_blank_text
 from jargo.checking.media import check_bytes, check_label, check_pixels, read_base64, type_matches
 from jargo.checking.names import check_spelling
 from jargo.checking.node import UNREADABLE, Node, either, show
-from jargo.checking.shapes import Shape, each_object, expect, flag_unknown_key, words
+from jargo.checking.shapes import Shape, check_keys, each_object, expect
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.profiles.base import MediaRule, Spelling
 from jargo.profiles.bedrock import ENFORCED_BY, FORMATS, BedrockProfile
+from jargo.profiles.chat import words
 
 _OPEN = Shape()
 _MEDIA = Shape({"format": str, "source": dict}, others="error")
@@ -46,9 +47,7 @@ _TWO_SPACES = re.compile(r"\s\s")
 def read_union(union: Node, members: Mapping[str, Shape]) -> Node | None:
     """The one member of an object that must have exactly one. None, and reported, if it has not."""
     keys = [key for key in union.fields if key in members]
-    for key in union.fields:
-        if key not in members:
-            flag_unknown_key(union, key, members)
+    check_keys(union, members)
     if len(keys) != 1:
         if keys or not union.fields:
             union.flag("bad-type", "The object must have exactly one key.", f"Send one of {either(list(members))}.")
@@ -131,10 +130,8 @@ class Blocks:
         for block in blocks:
             if block.key == "json":
                 _check_object(block)
-            elif block.key in FORMATS and self._check_media(block):
-                if not type_matches(media_type_of(block), self.profile.result_media) and media_type_of(block):
-                    detail = f"The model takes no such {block.key} in a result."
-                    flag_if_enforced(block, self.profile, "result-media", detail)
+            elif block.key in FORMATS:
+                self._check_media(block, in_result=True)
 
     def _check_reasoning(self, block: Node) -> None:
         reasoning = read_union(block, _REASONING)
@@ -146,10 +143,9 @@ class Blocks:
         elif self.claude and not redacted and not reasoning.text("signature"):
             block.flag("thinking-signature", "The reasoning has no signature.")
 
-    def _check_media(self, block: Node) -> bool:
-        """Whether the model takes this kind of media."""
-        kind = str(block.key)
-        if block.text("format") is not None and not media_type_of(block):
+    def _check_media(self, block: Node, in_result: bool = False) -> None:
+        kind, media_type = str(block.key), media_type_of(block)
+        if block.text("format") is not None and not media_type:
             fix = f"Use {either(list(FORMATS[kind]))}."
             block["format"].flag("media-type", f"{show(block.text('format'))} is not a format of {kind}.", fix)
         if kind == "document":
@@ -157,13 +153,16 @@ class Blocks:
         rule: MediaRule | None = getattr(self.profile, kind)
         if rule is None:
             block.flag_for_model("media-model", f"The model takes no {kind}.")
-        elif type(block.fields.get("source")) is dict:
-            self._check_source(block, rule)
-        return rule is not None
+            return
+        if in_result and media_type and not type_matches(media_type, self.profile.result_media):
+            flag_if_enforced(block, self.profile, "result-media", f"The model takes no such {kind} in a result.")
+        if type(block.fields.get("source")) is dict:
+            self._check_source(block, rule, in_result)
 
-    def _check_source(self, block: Node, rule: MediaRule) -> None:
+    def _check_source(self, block: Node, rule: MediaRule, in_result: bool) -> None:
         source = read_union(block["source"], _DOCUMENT_SOURCES if block.key == "document" else _SOURCES)
-        if source and source.key == "s3Location" and self.claude:
+        # Claude does not refuse a document on S3 inside a result. It reads the result as empty.
+        if source and source.key == "s3Location" and self.claude and not (in_result and block.key == "document"):
             source.flag("media-s3", "Claude cannot read from S3.")
         elif source and source.key == "bytes" and (content := read_base64(source, "media-data")):
             check_bytes(source, len(content), rule.max_bytes)

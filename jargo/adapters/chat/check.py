@@ -10,8 +10,8 @@ from jargo.checking.shapes import (
     TEXT_OR_LIST,
     Shape,
     check_count,
+    check_keys,
     check_range,
-    flag_unknown_key,
     read_tag,
 )
 from jargo.checking.wire import run_check
@@ -47,10 +47,7 @@ def check_envelope(body: Node, profile: ChatProfile) -> None:
     # A local server has one model, and a router may be given a list or a preset.
     if profile.judge in ("openai", "vendor") and not body.has("model"):
         body["model"].flag_for_model("missing-key", "`model` is required.", "Add `model`.")
-    if profile.body_keys is not None:
-        for key in body.fields:
-            if key not in profile.body_keys:
-                flag_unknown_key(body, key, profile.body_keys)
+    check_keys(body, profile.body_keys)
     format_ = body["response_format"]
     if format_.fields and profile.judge != "template":
         read_tag(format_, "type", openai.FORMAT_TYPES)

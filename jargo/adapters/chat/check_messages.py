@@ -7,7 +7,7 @@ from jargo.adapters.chat.check_parts import check_parts
 from jargo.checking.names import check_spelling
 from jargo.checking.node import Node
 from jargo.checking.pairing import Pairing
-from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, flag_unknown_key, read_tag
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, check_keys, each_object, read_tag
 from jargo.profiles.chat import ChatProfile
 
 _PROMPT_ROLES = ("system", "developer")
@@ -55,10 +55,7 @@ def read_messages(body: Node, roles: Collection[str], profile: ChatProfile) -> l
     for message in each_object(body["messages"]):
         if read_tag(message, "role", known, "role-unknown" if profile.refuses_developer else "bad-value"):
             messages.append(message)
-        if profile.message_keys is not None:
-            for key in message.fields:
-                if key not in profile.message_keys:
-                    flag_unknown_key(message, key, profile.message_keys)
+        check_keys(message, profile.message_keys)
     return messages
 
 

@@ -3,9 +3,9 @@
 from jargo.checking import openai
 from jargo.checking.media import read_base64
 from jargo.checking.node import Node
-from jargo.checking.shapes import Shape, each_object, read_tag, words
+from jargo.checking.shapes import Shape, each_object, read_tag
 from jargo.profiles.base import MediaRule
-from jargo.profiles.chat import ChatProfile
+from jargo.profiles.chat import ChatProfile, words
 
 _PARTS = {
     "text": Shape({"text": str}),

@@ -5,10 +5,11 @@ from jargo.adapters.gemini.check_proto import QUANTITY, REPEATED, ProtoNode, enu
 from jargo.adapters.gemini.check_schemas import check_schema_pair
 from jargo.checking.names import check_spelling, distinct
 from jargo.checking.node import Node, either, show
-from jargo.checking.shapes import Shape, check_count, check_range, each_object, flag_bad_value, words
+from jargo.checking.shapes import Shape, check_count, check_range, each_object, flag_bad_value
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
+from jargo.profiles.chat import words
 from jargo.profiles.gemini import GeminiProfile
 
 _CODES = {

@@ -1,6 +1,7 @@
 """The rules for Gemini's turns: their roles, their order, and the pairing of calls with responses."""
 
 from collections import defaultdict, deque
+from itertools import groupby
 from typing import NamedTuple
 
 from jargo.adapters.gemini.check_parts import check_part
@@ -76,9 +77,11 @@ def _check_pairing(turns: list[_Turn], profile: GeminiProfile, starts_here: bool
             if calls and responses and profile.issuer == "vertex":
                 turn.node.flag("response-split", "The responses to one turn's calls stand in several turns.")
             responses += turn.responses
+        elif turn.by_model and not responses:  # The model's neighbouring turns are one step.
+            calls += turn.calls
         else:
             _match(calls, responses, profile)
-            calls, responses = turn.calls, []
+            calls, responses = list(turn.calls), []
         if turn.calls and not user_spoke:
             turn.node.flag("call-first", "No user turn comes before this function call.")
         user_spoke = user_spoke or not turn.by_model
@@ -132,8 +135,10 @@ def _check_ending(last: _Turn, profile: GeminiProfile) -> None:
 
 def _check_signatures(turns: list[_Turn]) -> None:
     """Only the current turn counts. It starts after the last user turn that holds more than function responses."""
-    for turn in reversed(turns):
-        if not turn.by_model and len(turn.parts) > len(turn.responses):
+    for by_model, neighbours in groupby(reversed(turns), lambda turn: turn.by_model):
+        step = list(neighbours)[::-1]
+        if not by_model and any(len(turn.parts) > len(turn.responses) for turn in step):
             return
-        if turn.calls and not turn.calls[0].text("thoughtSignature"):
-            turn.calls[0].flag_for_model("signature-missing", "The first call of this step has no `thoughtSignature`.")
+        first = next((call for turn in step for call in turn.calls), None)
+        if first and not first.text("thoughtSignature"):
+            first.flag_for_model("signature-missing", "The first call of this step has no `thoughtSignature`.")

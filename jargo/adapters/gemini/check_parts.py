@@ -4,7 +4,8 @@ from typing import Any
 
 from jargo.checking.media import read_base64, type_matches
 from jargo.checking.node import Node, show
-from jargo.checking.shapes import Shape, each_object, words
+from jargo.checking.shapes import Shape, each_object
+from jargo.profiles.chat import words
 from jargo.profiles.gemini import GeminiProfile
 
 _DATA = words(
@@ -36,7 +37,7 @@ def check_part(part: Node, profile: GeminiProfile) -> None:
     kinds = [key for key in part.fields if key == "text" or key in _DATA]
     if len(kinds) > 1:
         part.flag("part-data", f"The part has both `{kinds[0]}` and `{kinds[1]}`.")
-    elif not kinds and not part.has("audioTranscription"):
+    elif not kinds and not (part.has("audioTranscription") or part.has("videoMetadata")):
         part.flag("part-data", "The part has no data.")
     if part.has("thoughtSignature"):
         _check_signature(part["thoughtSignature"], profile)

@@ -9,11 +9,11 @@ from jargo.checking import openai
 from jargo.checking.names import check_spelling
 from jargo.checking.node import Node, show
 from jargo.checking.schemas import check_valid, walk
-from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag, words
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.profiles.chat import ChatProfile
+from jargo.profiles.chat import ChatProfile, words
 
 _SPEAKER = Shape({"content": TEXT_OR_LIST}, others="role")
 _MESSAGES = {

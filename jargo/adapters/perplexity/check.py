@@ -3,10 +3,11 @@
 from jargo.adapters.responses.check import check_choice, check_envelope, holds_history
 from jargo.adapters.responses.check_items import ROLES, check_image, check_pairing, read_items
 from jargo.checking.node import Node, show
-from jargo.checking.shapes import TEXT_OR_LIST, Shape, check_count, each_object, read_tag, words
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, check_count, each_object, read_tag
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
+from jargo.profiles.chat import words
 from jargo.profiles.perplexity import PRESETS, PerplexityProfile
 
 _MOST_MODELS = 5

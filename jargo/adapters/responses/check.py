@@ -8,16 +8,16 @@ from jargo.checking.shapes import (
     NUMBER,
     TEXT_OR_LIST,
     Shape,
+    check_keys,
     check_range,
     each_object,
     flag_bad_value,
-    flag_unknown_key,
     read_tag,
-    words,
 )
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
+from jargo.profiles.chat import words
 from jargo.profiles.responses import ResponsesProfile
 
 _SOCKET_KEYS = words("type stream_id generate")
@@ -67,9 +67,7 @@ def find_problems(body: Json, profile: ResponsesProfile) -> list[Problem]:
 def check_envelope(body: Node, keys: frozenset[str], profile: ResponsesProfile) -> None:
     """The keys of the body, their types and their ranges, for Responses and its dialects."""
     _BODY.check(body)
-    for key in body.fields:
-        if key not in keys:
-            flag_unknown_key(body, key, keys)
+    check_keys(body, keys)
     openai.check_ranges(body)
     check_range(body["max_output_tokens"], profile.min_output, None, "out-of-range")
     if not body.fields.get("input") and not (holds_history(body) or body.has("prompt") or body.has("generate")):

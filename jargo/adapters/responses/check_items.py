@@ -8,7 +8,8 @@ from jargo.checking.media import is_web_url, split_data_url
 from jargo.checking.names import check_spelling, distinct
 from jargo.checking.node import Node, show
 from jargo.checking.pairing import Pairing
-from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag, words
+from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag
+from jargo.profiles.chat import words
 from jargo.profiles.responses import ResponsesProfile
 
 ROLES = words("user assistant system developer")
@@ -61,7 +62,7 @@ def read_items(body: Node, shapes: Mapping[str, Shape], code: str) -> list[Node]
     items = []
     for item in each_object(body["input"]):
         kind = read_tag(item, "type", shapes, code) if item.has("type") else type_of(item)
-        if kind in shapes:
+        if kind and kind in shapes:
             shapes[kind].check(item)
             items.append(item)
     return items
