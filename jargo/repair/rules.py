@@ -14,6 +14,8 @@ from jargo.repair.tools import Toolbox
 from jargo.tools import ToolSpec
 
 P = TypeVar("P", bound=Profile, covariant=True)
+Owed = dict[str, Part]
+"""A stand-in result for each open hosted call, by id, in case the conversation moves on without its own."""
 
 
 class FormatRules(Generic[P]):
@@ -46,13 +48,12 @@ class FormatRules(Generic[P]):
         """
         return message
 
-    def settle_hosted_calls(self, message: Message, owed: dict[str, Part]) -> tuple[tuple[Part, ...], dict[str, Part]]:
+    def settle_hosted_calls(self, message: Message, owed: Owed, report: Report) -> tuple[Message, Owed]:
         """For a format in which a hosted call may get its result in the next assistant message.
 
-        `owed` has a stand-in result for each call that is open before this assistant message, by id. Returns those
-        that the message does not answer, and the new `owed`.
+        Returns this assistant message with the stand-ins for what it leaves unanswered, and what is owed after it.
         """
-        return (), {}
+        return message, {}
 
     def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
         """Whether a cache marker can stand on `item`. `section` is "tools" or the role of the item's message."""

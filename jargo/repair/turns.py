@@ -3,14 +3,13 @@
 from copy import copy
 from typing import Any, Self
 
-from msgspec.structs import replace
 
 from jargo.messages import Media, Message, Part, Text, ToolCall
 from jargo.profiles import Profile
 from jargo.repair.cache import Slot, lift_marks
 from jargo.repair.crowding import is_crowded, spread
 from jargo.repair.report import Report
-from jargo.repair.rules import FormatRules
+from jargo.repair.rules import FormatRules, Owed
 
 FILLER = Message("user", (Text("."),))
 BRIDGE = Message("assistant", (Text("Understood."),))
@@ -29,8 +28,7 @@ class Turns:
         """The caller's cache markers. They are kept apart, as a newer one may push an older one out."""
         self.lifts_marks = False
         self.has_native = False
-        self.owed: dict[str, Part] = {}
-        """A stand-in result for each hosted call that is open, in case the conversation moves on without it."""
+        self.owed: Owed = {}
         self.answered = False
         """The model has answered `out` as it stands, though with nothing that could be kept."""
 
@@ -89,10 +87,7 @@ class Turns:
         if message.role == "user" and self.owed:
             self._append(Message("assistant"))
         elif message.role == "assistant":
-            missing, self.owed = self.rules.settle_hosted_calls(message, self.owed)
-            if missing:
-                self.report.change("server-pair", "a hosted call that was left open is answered with an error")
-                return replace(message, parts=missing + message.parts)
+            message, self.owed = self.rules.settle_hosted_calls(message, self.owed, self.report)
         return message
 
     def _after_user_side(self, last: Message, message: Message) -> Message:

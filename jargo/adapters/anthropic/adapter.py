@@ -19,6 +19,7 @@ from jargo.messages import Message, Part
 from jargo.options import Options, Settings
 from jargo.profiles.anthropic import ANTHROPIC, ClaudeProfile
 from jargo.repair.report import Report
+from jargo.repair.rules import Owed
 from jargo.repair.tools import Toolbox
 from jargo.reply import Answer
 from jargo.tools import ToolSpec
@@ -54,8 +55,8 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
     def repair_message(self, message: Message, report: Report) -> Message:
         return repair_message(message, self.profile, report)
 
-    def settle_hosted_calls(self, message: Message, owed: dict[str, Part]) -> tuple[tuple[Part, ...], dict[str, Part]]:
-        return settle_hosted(message, owed, self.id)
+    def settle_hosted_calls(self, message: Message, owed: Owed, report: Report) -> tuple[Message, Owed]:
+        return settle_hosted(message, owed, self.id, report)
 
     def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
         return not is_deferred(item) if isinstance(item, ToolSpec) else takes_mark(item)

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from jargo.adapters.anthropic.hosted import HOSTED_CALLS, TOOL_CHANGES
 from jargo.errors import InputError
-from jargo.jsontext import Json, encode, snapshot
+from jargo.jsontext import Json, quick_snapshot
 from jargo.messages import (
     Content,
     Document,
@@ -132,18 +132,11 @@ def _as_sent_back(given: Any) -> Json:
 def _read_call(block: Json) -> ToolCall:
     call_id, name, arguments = block.get("id"), block.get("name"), block.get("input")
     if len(block) == 4 and type(call_id) is str and type(name) is str and type(arguments) is dict:
-        return ToolCall(call_id, name, _encoded(arguments))
+        return ToolCall(call_id, name, quick_snapshot(arguments))
     # Arguments that were stored as text are a common fault, and repair can mend them.
-    text = arguments if isinstance(arguments, str) else _encoded({} if arguments is None else arguments)
+    text = arguments if isinstance(arguments, str) else quick_snapshot({} if arguments is None else arguments)
     mark, native = read_cache_mark(block.get("cache_control")), _rest(block, "id", "name", "input")
     return ToolCall(optional(block, "id", str) or "", required(block, "name", str), text, cache=mark, native=native)
-
-
-def _encoded(arguments: Any) -> str:
-    try:
-        return encode(arguments).decode()
-    except (TypeError, ValueError, RecursionError):
-        return snapshot(arguments)  # It reads more, and names the cause where it cannot.
 
 
 def _read_result(block: Json) -> ToolResult:

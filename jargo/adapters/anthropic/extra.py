@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from jargo.adapters.anthropic.betas import EXTRA_KEYS, named_betas
 from jargo.messages import Native
-from jargo.options import Settings
+from jargo.options import CacheTtl, Settings
 from jargo.profiles.anthropic import DIRECT_KEYS, ClaudeProfile
 from jargo.repair.report import Report
 
@@ -27,7 +27,10 @@ def fit_extra(settings: Settings, profile: ClaudeProfile, report: Report) -> Set
         if extra.pop(key) and key in _ESSENTIAL_KEYS:
             report.refuse(f"{key} exists only on Anthropic's own API")
         report.change("platform", f"{key} left out: this host does not take it for this model")
-    if type(mark := extra.get("cache_control")) is dict and mark.get("ttl") == "1h":
-        # This marker is the last, and none may outlive one before it.
-        settings = replace(settings, cache_ttl="1h")
+    if type(mark := extra.get("cache_control")) is dict:
+        # This marker falls on the same block as the last of ours, and the two must agree.
+        ttl: CacheTtl = "1h" if mark.get("ttl") == "1h" else "5m"
+        if settings.cache_ttl not in (None, ttl):
+            report.change("cache-ttl", f"the cache lifetime is {ttl}, as the body's own cache_control says")
+        settings = replace(settings, cache_ttl=ttl)
     return replace(settings, extra=(Native.of(profile.issuer, extra),))

@@ -6,10 +6,10 @@ from jargo.jsontext import Json, snapshot
 from jargo.messages import Message, Native, NativePart, Part, Text
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.repair.report import Report
+from jargo.repair.rules import Owed
 
 HOSTED_CALLS = ("server_tool_use", "mcp_tool_use")
 TOOL_CHANGES = ("tool_addition", "tool_removal")
-_OPEN = "hosted-call:"
 
 
 def native_block(part: Part) -> Json:
@@ -17,8 +17,8 @@ def native_block(part: Part) -> Json:
     return part.native.fields if type(part) is NativePart and part.native else {}
 
 
-def pair_hosted(message: Message, profile: ClaudeProfile, report: Report) -> Message:
-    """Mend half a pair, and leave out the work of tools that this host does not run.
+def fit_hosted(message: Message, profile: ClaudeProfile, report: Report) -> Message:
+    """Leave out the work of tools that this host does not run, and make text of a call that can get no result.
 
     A call may stay open in a paused turn, or beside a call to one of the caller's tools. The next reply has its result.
     """
@@ -27,52 +27,39 @@ def pair_hosted(message: Message, profile: ClaudeProfile, report: Report) -> Mes
         return message
     answered = {str(block["tool_use_id"]) for block in blocks if "tool_use_id" in block}
     may_stay_open = message.paused or bool(message.tool_calls)
-    called: set[str] = set()
     parts: list[Part] = []
     for part, block in zip(message.parts, blocks, strict=True):
-        is_call = block.get("type") in HOSTED_CALLS
-        call_id = str(block.get("id" if is_call else "tool_use_id"))
-        if not is_call and "tool_use_id" not in block:
-            parts.append(part)
-        elif not profile.hosts_tool(
-            tool := str(block.get("name" if block.get("type") == "server_tool_use" else "type"))
-        ):
+        kind = block.get("type")
+        tool = str(block.get("name") if kind == "server_tool_use" else kind)
+        if not profile.hosts_tool(tool):
             report.change("platform", f"a {tool} block left out: this host does not run the tool", lossy=True)
-        elif is_call and (call_id in answered or may_stay_open):
-            called.add(call_id)
-            parts.append(part)
-        elif is_call:
-            parts.append(_as_text(part, block, report))
-        elif call_id in called or _OPEN + call_id in report.features:
-            parts.append(part)
+        elif kind in HOSTED_CALLS and not may_stay_open and str(block.get("id")) not in answered:
+            report.change("server-pair", f"a call to {block.get('name')!r} sent as text: it has no result")
+            note = f"[{block.get('name')} was called with {snapshot(block.get('input'))} and gave no result]"
+            parts.append(Text(note, cache=part.cache))
         else:
-            report.change("server-pair", f"a {block.get('type')} block left out: its call is gone", lossy=True)
-    for call_id in called - answered:
-        report.uses(_OPEN + call_id)
+            parts.append(part)
     return replace(message, parts=tuple(parts), paused=message.paused and len(parts) == len(blocks))
 
 
-def _as_text(part: Part, call: Json, report: Report) -> Text:
-    report.change("server-pair", f"a call to {call.get('name')!r} sent as text: it has no result")
-    return Text(
-        f"[{call.get('name')} was called with {snapshot(call.get('input'))} and gave no result]", cache=part.cache
-    )
-
-
-def settle_hosted(message: Message, owed: dict[str, Part], provider: str) -> tuple[tuple[Part, ...], dict[str, Part]]:
+def settle_hosted(message: Message, owed: Owed, provider: str, report: Report) -> tuple[Message, Owed]:
     """See `FormatRules.settle_hosted_calls`."""
-    unsettled = dict(owed)
-    still_open: dict[str, Part] = {}
-    for part in message.parts:
+    earlier, parts = dict(owed), list(message.parts)
+    still_open: Owed = {}
+    for position, part in enumerate(message.parts):
         fields = part.native.fields if part.native else {}
         if fields.get("type") in HOSTED_CALLS:
             still_open[str(fields.get("id"))] = NativePart(native=Native.of(provider, _failure(fields)))
         elif "tool_use_id" in fields:
-            unsettled.pop(str(fields["tool_use_id"]), None)
-            still_open.pop(str(fields["tool_use_id"]), None)
-        elif type(caller := fields.get("caller")) is dict and (running := str(caller.get("tool_id"))) in unsettled:
-            still_open[running] = unsettled.pop(running)  # Hosted code is still running, and has called a tool again.
-    return tuple(unsettled.values()), still_open
+            call_id = str(fields["tool_use_id"])
+            if not (earlier.pop(call_id, None) or still_open.pop(call_id, None)):
+                report.change("server-pair", "a note stands in for a hosted result that has no open call", lossy=True)
+                parts[position] = Text("[a tool's result left out: its call is gone]", cache=part.cache)
+        elif type(caller := fields.get("caller")) is dict and (running := str(caller.get("tool_id"))) in earlier:
+            still_open[running] = earlier.pop(running)  # Hosted code is still running, and has called a tool again.
+    if earlier:
+        report.change("server-pair", "a hosted call that was left open is answered with an error")
+    return replace(message, parts=(*earlier.values(), *parts)), still_open
 
 
 def _failure(call: Json) -> Json:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from jargo.adapters.anthropic import betas
 from jargo.adapters.anthropic.citations import fit_citations
-from jargo.adapters.anthropic.hosted import TOOL_CHANGES, native_block, pair_hosted
+from jargo.adapters.anthropic.hosted import TOOL_CHANGES, fit_hosted, native_block
 from jargo.messages import Content, Message, NativePart, Part, Reasoning, Text, ToolResult
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.repair.report import Report
@@ -26,7 +26,7 @@ def repair_message(message: Message, profile: ClaudeProfile, report: Report) -> 
     if message.native:
         betas.note_message(message.native.fields, report)
     if message.role == "assistant":
-        message = pair_hosted(message, profile, report)
+        message = fit_hosted(message, profile, report)
     return replace(message, parts=tuple([_repair_part(part, profile, report) for part in message.parts]))
 
 

@@ -12,6 +12,7 @@ from tests.adapters.anthropic.samples import (
     SEARCH_RESULT,
     THOUGHT,
     WEATHER,
+    ask,
     assistant,
     codes,
     reply,
@@ -81,9 +82,16 @@ def test_a_hosted_call_that_lost_its_result_becomes_text():
     assert (request.body["messages"][1], codes(request)) == (assistant(note, text("Noon.")), ["server-pair"])
 
 
-def test_a_hosted_result_that_lost_its_call_is_left_out():
-    request = rewrite(user("Tides?"), assistant(SEARCH_RESULT, text("Noon.")), user("Thanks"))
-    assert (request.body["messages"][1], codes(request)) == (assistant("Noon."), ["server-pair"])
+@pytest.mark.parametrize("before", [[], [assistant(SEARCH_CALL), user("Never mind")]])
+def test_a_hosted_result_with_no_open_call_becomes_a_note(before):
+    request = rewrite(user("Tides?"), *before, assistant(SEARCH_RESULT), user("Thanks"))
+    assert request.body["messages"][-2] == assistant("[a tool's result left out: its call is gone]")
+
+
+def test_our_markers_last_as_long_as_the_one_on_the_body():
+    mark = MARK | {"ttl": "1h"}
+    request = ask(enable_prompt_caching=True, extra={"anthropic": {"cache_control": mark}})
+    assert request.body["messages"] == [user(text("Hi", cache_control=mark))]
 
 
 @pytest.mark.parametrize(
