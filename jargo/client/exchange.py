@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from jargo.adapters.answers import ReplyStream
 from jargo.client import retry
 from jargo.client.endpoint import Endpoint, read_key
-from jargo.client.failures import Secrets, describe, find_problems, read_error_body, request_id
+from jargo.client.failures import Secrets, describe, find_problems, read_error, read_error_body, request_id
 from jargo.client.observer import Trace
 from jargo.errors import IncompleteReply, InputError, JargoError, ProviderError, Refusal, TransportError
 from jargo.reply import Delta, Reply
@@ -121,11 +121,11 @@ class Exchange:
         content = b"".join(self._chunks)
         if not self._response.is_success:
             body = read_error_body(content)
-            raise self._provider_error(describe(body, self._response), body)
+            raise self._failure(read_error(self.request, body, self._response), body)
         try:
             self.reply = reply = self.request.read_reply(content)
         except (InputError, ProviderError, Refusal) as error:
-            failure = self._unreadable(error, read_error_body(content))
+            failure = self._failure(error, read_error_body(content))
         else:
             if not self._wants_events:
                 self.trace.answered(reply)
@@ -137,7 +137,7 @@ class Exchange:
         try:
             return self.reader.feed(event.data) if event.data.strip() else ()
         except (InputError, ProviderError, Refusal) as error:
-            failure = self._unreadable(error, read_error_body(event.data.encode()))
+            failure = self._failure(error, read_error_body(event.data.encode()))
         raise failure
 
     def streamed_reply(self) -> Reply:
@@ -145,7 +145,7 @@ class Exchange:
         try:
             return self.reader.reply()
         except (InputError, ProviderError, Refusal) as error:
-            failure = self._unreadable(error, getattr(error, "body", None))
+            failure = self._failure(error, getattr(error, "body", None))
         raise failure
 
     @contextmanager
@@ -187,10 +187,10 @@ class Exchange:
                 self._passing_error = error
             raise error from None
 
-    def _unreadable(self, error: JargoError, body: Any) -> JargoError:
-        """A 200 that holds no answer. It is raised outside the handler, since `error` may quote a key."""
+    def _failure(self, error: JargoError, body: Any) -> JargoError:
+        """`error`, made safe. Raise it outside any handler: the original may quote a key, and must not be chained."""
         if isinstance(error, ProviderError):
-            return self._provider_error(error.message, body, error.status)
+            return self._provider_error(error.message, body, error.status if self._response.is_success else None)
         if isinstance(error, Refusal):
             self.trace.raw = self._secrets().hide(body)
             return Refusal(self._secrets().line(str(error)), error.reply)

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import httpx
 
 from jargo.client.retry import error_fields
-from jargo.errors import InputError
+from jargo.errors import InputError, ProviderError, Refusal
 from jargo.findings import Problem
 from jargo.jsontext import too_deep
 from jargo.reading import read_json
@@ -64,6 +64,17 @@ def read_error_body(content: bytes) -> Any:
         if not too_deep(text):
             return read_json(text)
     return text
+
+
+def read_error(request: Request, body: Any, response: httpx.Response) -> ProviderError | Refusal:
+    """What an error status means. The format's reader knows its own errors best, such as which are refusals."""
+    if isinstance(body, dict) and isinstance(body.get("error"), dict):
+        try:
+            with suppress(InputError):
+                request.read_reply(body)
+        except (ProviderError, Refusal) as error:
+            return error
+    return ProviderError(describe(body, response))
 
 
 def describe(body: Any, response: httpx.Response) -> str:
