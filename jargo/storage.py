@@ -8,16 +8,16 @@ import msgspec
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.intake.typed import check_structure
-from jargo.jsontext import Json
+from jargo.jsontext import Json, snapshot
 from jargo.messages import AnyMessage, CacheMark, Native, Value
-from jargo.reading import read_each, read_object
+from jargo.reading import read_each, read_json, read_json_object, read_object
 from jargo.tools import Tool, ToolChoice, ToolsSchema
 
 FORMAT = "jargo.context"
 VERSION = 1
 
 
-class _SavedTool(Value, frozen=True):
+class _SavedTool(Value, frozen=True, tag="function"):
     name: str
     parameters: dict[str, Any]
     description: str | None = None
@@ -26,21 +26,21 @@ class _SavedTool(Value, frozen=True):
     native: Native | None = None
 
 
+class _SavedCustomTool(Value, frozen=True, tag="custom"):
+    provider: str
+    json: str
+
+
 class _Saved(Value, frozen=True):
     format: str
     version: int
     messages: tuple[AnyMessage, ...]
-    tools: tuple[_SavedTool, ...] = ()
-    custom_tools: tuple[Native, ...] = ()
+    tools: tuple[_SavedTool | _SavedCustomTool, ...] = ()
     tool_choice: ToolChoice | None = None
 
 
 def to_data(context: LLMContext) -> Json:
-    tools = tuple(
-        _SavedTool(tool.name, tool.parameters, tool.description, tool.spec.strict, tool.spec.cache, tool.spec.native)
-        for tool in context.tools.standard_tools
-    )
-    saved = _Saved(FORMAT, VERSION, context.messages, tools, context.tools.native_tools, context.tool_choice)
+    saved = _Saved(FORMAT, VERSION, context.messages, tuple(map(_save_tool, context.tools)), context.tool_choice)
     data: Json = msgspec.to_builtins(saved)
     return data
 
@@ -62,24 +62,22 @@ def read_saved(data: Json) -> tuple[list[AnyMessage], ToolsSchema, ToolChoice | 
     except (msgspec.ValidationError, UnicodeEncodeError, RecursionError) as error:
         cause, _, place = str(error).partition(" - at `$.")
         raise InputError(cause, place.rstrip("`")) from None
-    custom: dict[str, list[Any]] = {}
-    for native in saved.custom_tools:
-        custom.setdefault(native.provider, []).append(_content_of(native))
-    tools = ToolsSchema(read_each(saved.tools, _read_tool, "tools"), custom)
+    tools = ToolsSchema.in_order(read_each(saved.tools, _read_tool, "tools"))
     return read_each(saved.messages, check_structure, "messages"), tools, saved.tool_choice
 
 
-def _read_tool(tool: _SavedTool) -> Tool:
+def _save_tool(tool: Tool | Native) -> _SavedTool | _SavedCustomTool:
+    if isinstance(tool, Native):
+        return _SavedCustomTool(tool.provider, tool.json)
+    return _SavedTool(tool.name, tool.parameters, tool.description, tool.spec.strict, tool.spec.cache, tool.spec.native)
+
+
+def _read_tool(tool: _SavedTool | _SavedCustomTool) -> Tool | Native:
+    if isinstance(tool, _SavedCustomTool):
+        return Native(tool.provider, snapshot(read_json(tool.json)))
     if tool.native:
-        read_object(_content_of(tool.native), "native")
+        snapshot(read_json_object(tool.native.json))
     return Tool(tool.name, tool.description, tool.parameters, strict=tool.strict, cache=tool.cache, native=tool.native)
-
-
-def _content_of(native: Native) -> Any:
-    try:
-        return json.loads(native.json)
-    except (ValueError, RecursionError):
-        raise InputError("is not JSON", "json") from None
 
 
 CONTEXT_KEYS = frozenset({"messages", "tools", "tool_choice"})

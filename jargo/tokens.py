@@ -2,7 +2,7 @@
 
 from jargo.context import LLMContext
 from jargo.messages import AnyMessage, Image, LLMSpecificMessage, Media, Part, Reasoning, Text, ToolCall, ToolResult
-from jargo.tools import ToolsSchema
+from jargo.tools import Tool, ToolsSchema
 
 BYTES_PER_TOKEN = 3
 FRAMING_TOKENS = 4
@@ -18,8 +18,11 @@ def estimate_tokens(context: LLMContext) -> int:
 
 
 def tool_tokens(tools: ToolsSchema) -> int:
-    texts = [f"{tool.name}{tool.description or ''}{tool.spec.schema.decode()}" for tool in tools.standard_tools]
-    return sum(FRAMING_TOKENS + text_tokens(text) for text in [*texts, *(tool.json for tool in tools.native_tools)])
+    texts = (
+        f"{tool.name}{tool.description or ''}{tool.spec.schema.decode()}" if isinstance(tool, Tool) else tool.json
+        for tool in tools
+    )
+    return sum(FRAMING_TOKENS + text_tokens(text) for text in texts)
 
 
 def message_tokens(message: AnyMessage) -> int:

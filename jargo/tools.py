@@ -1,6 +1,6 @@
 """Tools, the set of them that a context offers, and the choice among them."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from jargo.errors import InputError
@@ -197,41 +197,49 @@ def _read_custom_tools(custom_tools: Mapping[str, Iterable[Any]]) -> tuple[Nativ
 class ToolsSchema:
     """Function tools for every provider, and native tools (web search, say) by adapter id for some."""
 
-    __slots__ = ("_native", "_standard")
+    __slots__ = ("_all",)
 
     def __init__(
         self, standard_tools: Iterable[Any] = (), custom_tools: Mapping[str, Iterable[Any]] | None = None
     ) -> None:
-        self._standard = tuple(read_each(standard_tools, read_tool, "tools"))
-        self._native = _read_custom_tools(custom_tools) if custom_tools else ()
+        self._all: tuple[Tool | Native, ...] = tuple(read_each(standard_tools, read_tool, "tools"))
+        if custom_tools:
+            self._all += _read_custom_tools(custom_tools)
+
+    @classmethod
+    def in_order(cls, tools: Iterable[Tool | Native | Json], provider: str = "") -> Self:
+        """Standard and custom tools mixed, as a native request lists them. A dict is a custom tool of `provider`."""
+        schema = cls()
+        schema._all = tuple(Native.of(provider, tool) if isinstance(tool, dict) else tool for tool in tools)
+        return schema
 
     @property
     def standard_tools(self) -> tuple[Tool, ...]:
-        return self._standard
-
-    @property
-    def native_tools(self) -> tuple[Native, ...]:
-        return self._native
+        return tuple(tool for tool in self._all if isinstance(tool, Tool))
 
     @property
     def custom_tools(self) -> dict[str, list[Any]]:
         """A new copy of the native tools, by adapter id."""
         grouped: dict[str, list[Any]] = {}
-        for tool in self._native:
-            grouped.setdefault(tool.provider, []).append(tool.fields)
+        for tool in self._all:
+            if isinstance(tool, Native):
+                grouped.setdefault(tool.provider, []).append(tool.fields)
         return grouped
 
+    def __iter__(self) -> Iterator[Tool | Native]:
+        return iter(self._all)
+
     def __len__(self) -> int:
-        return len(self._standard) + len(self._native)
+        return len(self._all)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ToolsSchema) and (self._standard, self._native) == (other._standard, other._native)
+        return isinstance(other, ToolsSchema) and self._all == other._all
 
     def __hash__(self) -> int:
-        return hash((self._standard, self._native))
+        return hash(self._all)
 
     def __repr__(self) -> str:
-        return f"ToolsSchema({list(self._standard)}, {len(self._native)} custom)"
+        return f"ToolsSchema({list(self._all)})"
 
 
 class ToolChoice(Value, frozen=True):
@@ -261,9 +269,7 @@ def read_tool_choice(given: Any) -> ToolChoice | None:
     match plain(given):
         case None:
             return None
-        case ToolChoice(mode=str(mode), names=tuple(names) | list(names)) if mode in _MODES and all(
-            isinstance(name, str) for name in names
-        ):
+        case ToolChoice(mode=str(mode), names=[*names]) if mode in _MODES and all(type(name) is str for name in names):
             return ToolChoice(_MODES[mode], tuple(names))
         case Tool() as tool:
             return ToolChoice("required", (tool.name,))

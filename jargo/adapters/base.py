@@ -43,8 +43,6 @@ class Adapter(FormatRules[P]):
 
     history_key: ClassVar[str] = "messages"
     """The body's key for the list that `write_messages` fills."""
-    over_socket: ClassVar[bool] = False
-    """The target has no HTTP request: what is sent is `Request.events`."""
     ends_at_finish: ClassVar[bool] = False
     """No event of a reply follows the one that ends it, so a reader can leave the rest of a socket's events alone."""
     cache_layout: ClassVar[CacheLayout] = CacheLayout()
@@ -69,6 +67,11 @@ class Adapter(FormatRules[P]):
     @property
     def target(self) -> str:
         return self.service.name
+
+    @property
+    def over_socket(self) -> bool:
+        """Whether the target has no HTTP request, so that what is sent is `Request.events`."""
+        return self.service.transport == "websocket"
 
     @property
     def builtins(self) -> tuple[Tool, ...]:

@@ -15,7 +15,7 @@ from jargo.repair.cache import Marker, Slot, with_marks
 from jargo.repair.ending import end_history
 from jargo.repair.fold import Fold, Policy
 from jargo.repair.report import Report
-from jargo.repair.settings import fit_output_schema
+from jargo.repair.settings import JSON_INSTRUCTION, fit_output_schema, needs_json_instruction
 from jargo.repair.tools import fit_tools
 from jargo.request import Request
 from jargo.tools import ToolChoice, ToolsSchema
@@ -37,7 +37,10 @@ class Conversion:
         report = Report(adapter.target, drop_unsupported=drop)
         self.toolbox = toolbox = fit_tools(tools, choice, adapter.builtins, adapter, report)
         self.output_mapping = None
-        if settings.output_schema:
+        guidance = adapter.guidance
+        if settings.output_schema and needs_json_instruction(settings.output_schema, profile, report):
+            settings, guidance = replace(settings, output_schema=None), (*guidance, JSON_INSTRUCTION)
+        elif settings.output_schema:
             schema, self.output_mapping = fit_output_schema(settings.output_schema, profile, report)
             settings = replace(settings, output_schema=schema)
         self.settings = settings = adapter.fit_settings(settings, toolbox, report)
@@ -47,7 +50,7 @@ class Conversion:
             report.refuse(f"extra cannot set {adapter.history_key!r}, which would replace the history")
         policy = Policy(
             settings.system_instruction,
-            adapter.guidance,
+            guidance,
             bool(settings.convert_developer_to_user),
             drop,
             toolbox.mappings,

@@ -1,5 +1,6 @@
 """The options, fitted to a model. Tuning that it refuses is left out; a constraint that it cannot honour raises."""
 
+from contextlib import suppress
 from typing import Any, get_args
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from jargo.repair.tools import Toolbox
 from jargo.schema import SchemaError, ValueMap, fit_output, strict_load
 
 DEFAULT_MAX_TOKENS = 16_000
+JSON_INSTRUCTION = "Answer with one JSON object and nothing else."
 _LEVELS: tuple[Effort, ...] = get_args(Effort)
 # Up to "high", a budget leaves room for an answer within the default `max_tokens`.
 _BUDGETS: dict[Effort, int] = {
@@ -48,6 +50,18 @@ def fit_settings(settings: Settings, toolbox: Toolbox, provider: str, profile: P
 
 def is_reasoning(reasoning: Effort | int | None, profile: Profile) -> bool:
     return profile.reasons_by_default if reasoning is None else reasoning != "none"
+
+
+def needs_json_instruction(output: OutputSchema, profile: Profile, report: Report) -> bool:
+    """Whether "any JSON object" can only be asked for in words: the model has no JSON mode and no open schemas."""
+    if output.schema != JSON_MODE.schema or output.strict or profile.json_mode:
+        return False
+    if profile.output_schema:
+        with suppress(SchemaError):
+            fit_output(output.schema, profile.schema_dialect, strict=False)
+            return False
+    report.change("json-mode", "the model has no JSON mode, so the system prompt asks for a JSON object", lossy=True)
+    return True
 
 
 def fit_output_schema(output: OutputSchema, profile: Profile, report: Report) -> tuple[OutputSchema, ValueMap | None]:

@@ -44,9 +44,8 @@ def fit_tools(
     tools: ToolsSchema, choice: ToolChoice | None, builtins: tuple[Tool, ...], rules: "FormatRules[Any]", report: Report
 ) -> Toolbox:
     profile: Profile = rules.profile
-    given = [tool.spec for tool in tools.standard_tools]
-    if tools.native_tools:
-        given += _own_hosted_tools(tools.native_tools, rules, report)
+    listed = [tool.spec if isinstance(tool, Tool) else _own_hosted_tool(tool, rules, report) for tool in tools]
+    given = [spec for spec in listed if spec is not None]
     for builtin in builtins:
         if any(spec.name == builtin.name for spec in given):
             report.refuse(f"the context's tool {builtin.name!r} has the name of a built-in tool")
@@ -61,17 +60,14 @@ def fit_tools(
     return Toolbox(specs, choice, fitter.own_names, fitter.mappings)
 
 
-def _own_hosted_tools(natives: tuple[Native, ...], rules: "FormatRules[Any]", report: Report) -> list[ToolSpec]:
-    specs: list[ToolSpec] = []
-    for native in natives:
-        if native.provider != rules.id:
-            report.change("foreign-tool", f"a custom tool for {native.provider} left out", lossy=True)
-            continue
-        try:
-            specs.append(rules.read_hosted_tool(read_object(Native(rules.id, report.encodable(native.json)).fields)))
-        except InputError as error:
-            report.refuse(f"custom tool {len(specs)} has the wrong shape: {error}")
-    return specs
+def _own_hosted_tool(native: Native, rules: "FormatRules[Any]", report: Report) -> ToolSpec | None:
+    if native.provider != rules.id:
+        report.change("foreign-tool", f"a custom tool for {native.provider!a} left out", lossy=True)
+        return None
+    try:
+        return rules.read_hosted_tool(read_object(Native(rules.id, report.encodable(native.json)).fields))
+    except InputError as error:
+        report.refuse(f"a custom tool has the wrong shape: {error}")
 
 
 def _distinct(specs: list[ToolSpec], report: Report) -> list[ToolSpec]:

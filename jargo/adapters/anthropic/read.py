@@ -45,9 +45,7 @@ def _with_calls_joined(messages: list[Message]) -> list[AnyMessage]:
 
 
 def _read_tools(given: Any) -> ToolsSchema:
-    tools = read_each(given, _read_tool, "tools")
-    hosted = [tool for tool in tools if type(tool) is dict]
-    return ToolsSchema([tool for tool in tools if type(tool) is Tool], {ID: hosted} if hosted else None)
+    return ToolsSchema.in_order(read_each(given, _read_tool, "tools"), ID)
 
 
 def _read_tool(given: Any) -> Tool | Json:

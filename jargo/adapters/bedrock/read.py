@@ -74,17 +74,16 @@ def _as_blocks(content: Any) -> Any:
 
 def _read_tools(given: Any) -> ToolsSchema:
     entries = read_each(given, read_object, "toolConfig.tools")
-    functions: list[Tool] = []
-    hosted: list[Json] = []
+    tools: list[Tool | Json] = []
     for index, entry in enumerate(entries):
         try:
             if "toolSpec" in entry:
-                functions.append(_read_function(read_object(entry["toolSpec"]), _mark_of(entries, index)))
+                tools.append(_read_function(read_object(entry["toolSpec"]), _mark_of(entries, index)))
             elif "cachePoint" not in entry:
-                hosted.append(entry)
+                tools.append(entry)
         except InputError as error:
             raise error.within(f"toolConfig.tools[{index}].toolSpec") from None
-    return ToolsSchema(functions, {BEDROCK.id: hosted} if hosted else None)
+    return ToolsSchema.in_order(tools, BEDROCK.id)
 
 
 def _mark_of(entries: list[Json], index: int) -> CacheMark | None:

@@ -121,8 +121,7 @@ def _read_tools(body: Json, provider: str) -> ToolsSchema:
         return read_tool(tool, provider) if tool.get("type") in ("function", None) else tool
 
     tools = [tool for key in ("tools", "functions") if body.get(key) for tool in read_each(body[key], read, key)]
-    hosted = [tool for tool in tools if not isinstance(tool, Tool)]
-    return ToolsSchema([tool for tool in tools if isinstance(tool, Tool)], {provider: hosted} if hosted else None)
+    return ToolsSchema.in_order(tools, provider)
 
 
 def name_hosted_tool(native: Json, profile: ChatProfile) -> str:

@@ -27,7 +27,6 @@ class GeminiLiveAdapter(GeminiAdapter):
 
     service = GEMINI_LIVE
     history_key = "turns"
-    over_socket = True
     ends_at_finish = True
     profile: LiveProfile
 

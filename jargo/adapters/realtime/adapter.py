@@ -29,7 +29,6 @@ class RealtimeAdapter(ResponsesAdapter):
 
     service = REALTIME
     history_key = "items"
-    over_socket = True
     profile: RealtimeProfile
 
     # There is no HTTP request to read or to check.

@@ -1,0 +1,53 @@
+"""Recorded provider traffic, read in place from the folder that JARGO_TRAFFIC names."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import jargo
+
+FORMATS = ("anthropic", "bedrock", "deepseek", "gemini", "mistral", "openai", "responses")
+_TARGET_BY_HOST = {
+    "sdk:bedrock-anthropic": "anthropic-bedrock",
+    "sdk:vertex-anthropic": "anthropic-vertex",
+    "aiplatform.googleapis.com": "vertex",
+    "europe-west4-aiplatform.googleapis.com": "vertex",
+}
+_CHAT_TARGET_BY_HOST = {
+    "api.openai.com": "openai",
+    "sdk:chat-completions": "openai",
+    "api.groq.com": "groq",
+    "openrouter.ai": "openrouter",
+    "ollama.com": "ollama",
+    "localhost:11434": "ollama",
+}
+
+
+@cache
+def _lines(name):
+    folder = os.environ.get("JARGO_TRAFFIC")
+    if not folder:
+        pytest.skip("JARGO_TRAFFIC does not name a folder of recorded traffic")
+    return (Path(folder) / f"{name}.jsonl").read_text(encoding="utf-8").split("\n")
+
+
+def recordings(*names, status=200):
+    """New copies of the named formats' recordings, or of all. `status=None` includes the failures."""
+    records = (json.loads(line) | {"file": name} for name in names or FORMATS for line in _lines(name) if line)
+    return [record for record in records if status in (None, record["status"])]
+
+
+def adapter_for(record):
+    """The adapter for the host and the model that answered."""
+    if record["file"] == "openai":
+        target = _CHAT_TARGET_BY_HOST.get(record["host"], "compatible")
+    else:
+        target = _TARGET_BY_HOST.get(record["host"], record["file"])
+    return jargo.adapter(target, record["model"] or jargo.adapter(target).service.default_model)
+
+
+def read_reply(request, record):
+    return request.read_stream(record["events"]) if "events" in record else request.read_reply(record["response"])
