@@ -264,6 +264,7 @@ def _claude(model: str) -> BedrockProfile:
         replace(_KNOWN, **_shared_fields(own)),
         claude=own,
         late_system="never",
+        resumes_paused_turns=False,
         neighbours="alternate",
         beside_results=("text", "image", "application/pdf", "native"),
         tool_names=_KNOWN.tool_names,
