@@ -1,0 +1,1 @@
+"""Times jargo beside its peers. Run `python -m tools.bench --help`."""

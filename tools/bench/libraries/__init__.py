@@ -1,0 +1,1 @@
+"""How each library is driven. A module here is imported only by the worker that has its library installed."""

@@ -1,0 +1,91 @@
+"""LiteLLM: the conversion steps of `litellm.completion`, without its logging and routing."""
+
+import json
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from unittest.mock import Mock
+
+import httpx2
+import litellm
+import openai
+from litellm.completion_extras.litellm_responses_transformation.transformation import (
+    LiteLLMResponsesTransformationHandler,
+)
+from litellm.llms.vertex_ai.gemini.transformation import transform_request_body
+from litellm.types.router import GenericLiteLLMParams
+from litellm.utils import get_optional_params, validate_and_fix_openai_messages, validate_and_fix_openai_tools
+
+from tools.bench.routes import MAX_TOKENS, MOCK_URL, MODELS, Route, compact, extend, sent_by, stop
+from tools.bench.workloads import Json, Workload
+
+TARGETS = tuple(MODELS)
+
+
+async def route(target: str) -> Route:
+    model, provider = MODELS[target], "openai" if target == "responses" else target
+    transform, encode = _transformation(target), _encoder(target)
+
+    async def params(context: Workload) -> Any:
+        messages = validate_and_fix_openai_messages(messages=context["messages"])
+        tools = validate_and_fix_openai_tools(tools=context["tools"])
+        options = get_optional_params(model=model, custom_llm_provider=provider, tools=tools, max_tokens=MAX_TOKENS)
+        for handled_elsewhere in ("stream", "extra_body"):
+            options.pop(handled_elsewhere, None)
+        routing = {"custom_llm_provider": provider}
+        return transform(
+            messages=_marked(messages, target), model=model, optional_params=options, litellm_params=routing
+        )
+
+    async def body(context: Workload) -> bytes:
+        return encode(await params(context))
+
+    return Route(lambda given: given, extend, params, body)
+
+
+def _marked(messages: list[Json], target: str) -> list[Json]:
+    """Cache markers by hand, because `cache_control_injection_points` also copies the whole history."""
+    messages = list(messages)
+    for place in (0, -1) if target == "anthropic" else ():
+        messages[place] = {**messages[place], "cache_control": {"type": "ephemeral"}}
+    return messages
+
+
+def _transformation(target: str) -> Callable[..., Any]:
+    if target == "gemini":
+        return partial(transform_request_body, custom_llm_provider="gemini", cached_content=None)
+    if target == "bedrock":
+        return partial(litellm.AmazonConverseConfig()._transform_request, headers={})
+    if target == "responses":
+        return _responses_bridge()
+    configs = {
+        "anthropic": litellm.AnthropicConfig,
+        "mistral": litellm.MistralConfig,
+        "openai": litellm.OpenAIGPTConfig,
+    }
+    transform = configs[target]().transform_request
+    return lambda **request: transform(headers={}, **request)
+
+
+def _responses_bridge() -> Callable[..., Any]:
+    bridge, config = LiteLLMResponsesTransformationHandler(), litellm.OpenAIResponsesAPIConfig()
+    settings, no_log = GenericLiteLLMParams(), Mock()
+
+    def transform(**request: Any) -> Any:
+        bridged = bridge.transform_request(headers={}, litellm_logging_obj=no_log, **request)
+        options = {key: bridged[key] for key in ("instructions", "max_output_tokens", "tools") if key in bridged}
+        return config.transform_responses_api_request(request["model"], bridged["input"], options, settings, {})
+
+    return transform
+
+
+def _encoder(target: str) -> Callable[[Any], bytes]:
+    if target == "openai":  # LiteLLM calls `post`, which skips the SDK's walk over typed parameters.
+        post = _openai_client(stop).post
+        return lambda request: sent_by(post, "/chat/completions", body=request, cast_to=object)
+    return compact if target in ("gemini", "responses") else lambda request: json.dumps(request).encode()
+
+
+def _openai_client(handler: Callable[[Any], Any]) -> openai.OpenAI:
+    http = httpx2.Client(transport=httpx2.MockTransport(handler))
+    return openai.OpenAI(api_key="x", base_url=MOCK_URL, http_client=http)

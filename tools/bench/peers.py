@@ -1,0 +1,62 @@
+"""The peers, each in a virtual environment of its own, because their dependencies clash."""
+
+import os
+import subprocess
+import sys
+import venv
+from argparse import ArgumentParser
+from pathlib import Path
+
+# The first requirement is the peer. The rest are the SDKs whose time counts towards its own.
+REQUIREMENTS = {
+    "pipecat": (
+        "pipecat-ai[anthropic,aws,google]==1.15.0",
+        "aiobotocore==3.11.0",
+        "anthropic==1.17.0",
+        "google-genai==2.34.0",
+        "openai==3.77.0",
+    ),
+    "litellm": ("litellm==1.115.1", "openai==3.77.0"),
+    "rosetta": ("llm-rosetta==0.13.0",),
+}
+PEERS = tuple(REQUIREMENTS)
+DISTRIBUTIONS = {"jargo": "jargo", "pipecat": "pipecat-ai", "litellm": "litellm", "rosetta": "llm-rosetta"}
+
+
+def add_peers_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--peers",
+        type=Path,
+        metavar="DIR",
+        help=f"use the environments at DIR/{{{','.join(PEERS)}}}; by default they are installed in the user's cache",
+    )
+
+
+def python_for(library: str, given: Path | None) -> Path:
+    """The interpreter that has `library`."""
+    if library == "jargo":
+        return Path(sys.executable)
+    if given is None:
+        return _installed(library)
+    python = _interpreter(given.absolute() / library)
+    if not python.exists():
+        sys.exit(f"--peers: there is no interpreter at {python}")
+    return python
+
+
+def _installed(peer: str) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    folder = cache / "jargo-peers" / sys.version.split()[0] / peer
+    python, receipt, wanted = _interpreter(folder), folder / "installed.txt", "\n".join(REQUIREMENTS[peer])
+    if not (python.exists() and receipt.exists() and receipt.read_text() == wanted):
+        print(f"Installing {DISTRIBUTIONS[peer]} in {folder}", file=sys.stderr)
+        venv.create(folder, clear=True, with_pip=True, symlinks=os.name != "nt")
+        pip = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        if subprocess.run([*pip, *REQUIREMENTS[peer]], stdout=sys.stderr).returncode:
+            sys.exit(f"{DISTRIBUTIONS[peer]} could not be installed")
+        receipt.write_text(wanted)
+    return python
+
+
+def _interpreter(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
