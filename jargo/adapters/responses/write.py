@@ -23,7 +23,10 @@ def write_items(messages: list[Message]) -> list[Json]:
     for message in messages:
         role, parts = message.role, message.parts
         if len(parts) == 1 and type(part := parts[0]) is Text and not (part.native or part.cache or message.native):
-            items.append({"role": role, "content": part.text})
+            if role == "assistant":  # OpenAI infers the type, but llama.cpp refuses an assistant item without it.
+                items.append({"type": "message", "role": role, "content": part.text})
+            else:
+                items.append({"role": role, "content": part.text})
         elif role == "assistant":
             _add_output(items, parts)
         else:
@@ -115,9 +118,7 @@ def _add_output(items: list[Json], parts: tuple[Part, ...]) -> None:
 
 def _open_message(fields: Json) -> Json:
     fields.pop(AFTER_REASONING, None)
-    if "id" in fields:
-        return {"type": "message", "role": "assistant", "content": [], **fields}
-    return {"role": "assistant", "content": None, **fields}
+    return {"type": "message", "role": "assistant", "content": [] if "id" in fields else None, **fields}
 
 
 def _add_words(item: Json, part: Part, fields: Json) -> None:

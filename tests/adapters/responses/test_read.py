@@ -18,8 +18,8 @@ BODY = {
         call(namespace="met"),
         output() | {"output": [{"type": "input_image", "image_url": PNG, "detail": "high"}]},
         {"type": "additional_tools", "role": "developer", "tools": [{"type": "clock"}]},
-        {"role": "assistant", "content": "Rain."},
-        {"role": "assistant", "content": "Heavy rain."},
+        {"type": "message", "role": "assistant", "content": "Rain."},
+        {"type": "message", "role": "assistant", "content": "Heavy rain."},
         {"role": "user", "content": [{"type": "input_hologram", "id": "h"}]},
     ],
     "tools": [

@@ -30,7 +30,7 @@ def test_a_tool_round_becomes_items():
     assert request.body["input"] == [
         PROMPT,
         QUESTION,
-        {"role": "assistant", "content": "Looking."},
+        {"type": "message", "role": "assistant", "content": "Looking."},
         {"type": "function_call", "call_id": "call_1", "name": "weather", "arguments": "{}"},
         output(),
     ]
