@@ -43,6 +43,7 @@ from jargo.tools import Tool, ToolChoice, ToolSpec, ToolsSchema
 
 if TYPE_CHECKING:
     from jargo.caching import CacheMiss, cache_diff
+    from jargo.calls import Call, Catalog, Parameter, RawDriver, Selection, TextDriver, achoose, choose, selection
     from jargo.client import AsyncClient, Attempt, Client, FailedField, Observer
     from jargo.redaction import redact
     from jargo.tokens import estimate_tokens
@@ -55,6 +56,8 @@ __all__ = [
     "Audio",
     "CacheMark",
     "CacheMiss",
+    "Call",
+    "Catalog",
     "Change",
     "Client",
     "ConversionError",
@@ -74,9 +77,11 @@ __all__ = [
     "Observer",
     "Options",
     "OutputSchema",
+    "Parameter",
     "Problem",
     "Profile",
     "ProviderError",
+    "RawDriver",
     "Reasoning",
     "ReasoningDelta",
     "Refusal",
@@ -84,11 +89,13 @@ __all__ = [
     "Report",
     "Request",
     "RetriesExhausted",
+    "Selection",
     "Service",
     "Setup",
     "Spelling",
     "Text",
     "TextDelta",
+    "TextDriver",
     "Tool",
     "ToolCall",
     "ToolCallDelta",
@@ -99,15 +106,27 @@ __all__ = [
     "TransportError",
     "Usage",
     "Video",
+    "achoose",
     "adapter",
     "cache_diff",
+    "choose",
     "estimate_tokens",
     "redact",
+    "selection",
     "targets",
 ]
 
 # Loaded on first use, so that converting never waits for httpx, pydantic or a table of patterns.
 _LAZY = {
+    "Call": "jargo.calls",
+    "Catalog": "jargo.calls",
+    "Parameter": "jargo.calls",
+    "RawDriver": "jargo.calls",
+    "Selection": "jargo.calls",
+    "TextDriver": "jargo.calls",
+    "achoose": "jargo.calls",
+    "choose": "jargo.calls",
+    "selection": "jargo.calls",
     "AsyncClient": "jargo.client",
     "Attempt": "jargo.client",
     "Client": "jargo.client",

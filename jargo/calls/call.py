@@ -1,0 +1,129 @@
+"""A completion that is declared once, with its input and output types, and run on any client."""
+
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, Generic, TypeVar, Unpack
+
+from pydantic import ValidationError
+
+from jargo.calls.attempts import AskOptions, Job
+from jargo.calls.declaring import naming, read_description, read_name
+from jargo.calls.drivers import Driver
+from jargo.calls.forms import Form, Question
+from jargo.calls.runners import arun, run
+from jargo.calls.shapes import Invalid, Shape
+from jargo.calls.text import json_in
+from jargo.client import AsyncClient, Client
+from jargo.context import LLMContext
+from jargo.errors import InputError
+from jargo.jsontext import snapshot
+from jargo.messages import BasePart, Content, Message
+from jargo.options import OutputSchema
+from jargo.reading import read_each
+from jargo.reply import Reply
+from jargo.signatures import schema_of
+from jargo.tools import Tool
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+Rendered = str | Content | Sequence[str | Content]
+
+
+class Call(Generic[In, Out]):
+    """A function from `In` to `Out` that a model computes. Both are pydantic models, or other types pydantic knows.
+
+    The input is sent as JSON, with the media in its fields attached, unless `render` turns it into text and parts.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        input_type: type[In],
+        output_type: type[Out],
+        *,
+        system_prompt: str | None = None,
+        prompt_file: str | PathLike[str] | None = None,
+        description: str | None = None,
+        tags: Iterable[str] = (),
+        render: Callable[[In], Rendered] | None = None,
+        include_input_schema: bool = False,
+    ) -> None:
+        self.name = read_name(name)
+        with naming(name):
+            self.system_prompt = _read_prompt(system_prompt, prompt_file)
+            self.description = read_description(description)
+            self.tags = tuple(read_each(tags, lambda tag: read_name(tag, ""), "tags"))
+            self.input = Shape(name, input_type, self.description)
+            self.output = Shape(name, output_type)
+            if not (render is None or callable(render)):
+                raise InputError(f"must be a function, not {type(render).__name__}", "render")
+            self._render = render
+            self._about_input = _describe_input(input_type) if include_input_schema else None
+
+    @property
+    def tool(self) -> Tool:
+        """This call as a tool that another model can be offered. Its parameters are the input's fields."""
+        return self.input.tool()
+
+    def run(self, client: Client | Driver, value: In, max_retries: int = 0, **options: Unpack[AskOptions]) -> Out:
+        """The model's validated answer. An invalid one is sent back with the reason, up to `max_retries` times."""
+        return run(client, self._job(value, max_retries, options))
+
+    async def arun(
+        self, client: AsyncClient | Driver, value: In, max_retries: int = 0, **options: Unpack[AskOptions]
+    ) -> Out:
+        return await arun(client, self._job(value, max_retries, options))
+
+    def __repr__(self) -> str:
+        return f"Call({self.name!r})"
+
+    def _job(self, value: In, max_retries: int, options: AskOptions) -> Job[Out]:
+        # As an option, the prompt outranks a client's default one, and does so on every target alike.
+        with naming(self.name):
+            own = read_description(options.get("system_instruction"), "system_instruction")
+        if prompt := "\n\n".join(filter(None, (own or self.system_prompt, self._about_input))):
+            options["system_instruction"] = prompt
+        return Job(self.name, lambda: self._question(value), max_retries, options)
+
+    def _question(self, value: In) -> Question[Out]:
+        context = LLMContext([Message.of("user", *self._input_parts(value))])
+        return Question(context, [self.output], self._schema_form, self._text_form)
+
+    def _input_parts(self, value: In) -> Sequence[str | Content]:
+        try:
+            value = self.input.adapter.validate_python(value)
+        except ValidationError as error:
+            raise InputError(str(Invalid.fields(error)), "input") from None
+        if self._render is None:
+            return self.input.parts(value)
+        rendered = self._render(value)
+        if not isinstance(rendered, str | BasePart | list | tuple):
+            raise InputError(f"must return text, a part or a list of them, not {type(rendered).__name__}", "render")
+        return rendered if isinstance(rendered, list | tuple) else [rendered]
+
+    def _schema_form(self) -> Form[Out]:
+        return Form(self._read_json, output_schema=OutputSchema.of(self.output.schema, self.name))
+
+    def _text_form(self) -> Form[Out]:
+        schema = snapshot(self.output.schema)
+        return Form(self._read_json, f"Answer with JSON that follows this JSON Schema, and nothing else:\n{schema}")
+
+    def _read_json(self, reply: Reply) -> Out:
+        return self.output.validate(json_in(reply.text))
+
+
+def _read_prompt(system_prompt: str | None, prompt_file: str | PathLike[str] | None) -> str | None:
+    if prompt_file is None:
+        return read_description(system_prompt, "system_prompt")
+    if system_prompt is not None:
+        raise InputError("give system_prompt or prompt_file, not both")
+    try:
+        return Path(prompt_file).read_text(encoding="utf-8-sig")
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(f"cannot read {prompt_file!r}: {error}", "prompt_file") from None
+
+
+def _describe_input(input_type: type[Any]) -> str:
+    return f"The input follows this JSON Schema:\n{snapshot(schema_of(input_type, 'serialization'))}"

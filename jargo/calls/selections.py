@@ -1,0 +1,94 @@
+"""Selections that are built at run time, for an application whose choices are data."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, create_model
+
+from jargo.calls.declaring import read_description, read_name, require_distinct
+from jargo.calls.toml import MULTI_LINE
+from jargo.errors import InputError
+from jargo.messages import Value
+from jargo.reading import not_one_of, read_each
+
+
+class Parameter(Value, frozen=True):
+    """One parameter of a selection. A `line` is text without line breaks, and a `list` holds strings."""
+
+    name: str
+    kind: Literal["line", "text", "list", "number", "boolean"] = "line"
+    description: str | None = None
+    required: bool = True
+    """One that is not required is None when the model leaves it out."""
+
+
+class Selection(BaseModel):
+    """The base of every model that `selection` builds."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, protected_namespaces=())
+
+    @property
+    def selection_name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter by its name, including those whose name cannot be an attribute."""
+        return self.model_dump(by_alias=True)
+
+
+def _check_line(text: str) -> str:
+    if "\n" in text or "\r" in text:
+        raise ValueError("must be one line")
+    return text
+
+
+def _check_number(value: object) -> object:
+    """A union of int and float would report each failure twice, and a float would round a long integer."""
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return value
+    raise ValueError("must be a number")
+
+
+# Each kind's type, and what its description says that JSON Schema cannot say to every provider.
+_KINDS: dict[str, tuple[Any, str | None]] = {
+    "line": (Annotated[str, AfterValidator(_check_line)], "One line."),
+    "text": (str, MULTI_LINE),
+    "list": (list[str], None),
+    "number": (Annotated[Any, PlainValidator(_check_number, json_schema_input_type=float)], None),
+    "boolean": (bool, None),
+}
+
+
+def selection(name: str, description: str | None = None, parameters: Iterable[Parameter] = ()) -> type[Selection]:
+    """A pydantic model with this name, to offer to `choose` like any other."""
+    read_name(name)
+    given = read_each(parameters, _check_parameter, "parameters")
+    require_distinct((parameter.name for parameter in given), "parameters")
+    fields: dict[str, Any] = {_attribute(parameter.name, at): _field(parameter) for at, parameter in enumerate(given)}
+    return create_model(name, __base__=Selection, __doc__=read_description(description), **fields)
+
+
+def _check_parameter(given: Any) -> Parameter:
+    if not isinstance(given, Parameter):
+        raise InputError(f"must be a Parameter, not {type(given).__name__}")
+    if str(given.kind) not in _KINDS:
+        raise InputError(not_one_of(given.kind, _KINDS, "kind"), "kind")
+    read_name(given.name)
+    read_description(given.description)
+    return given
+
+
+def _attribute(name: str, position: int) -> str:
+    """pydantic keeps some names for itself. Such a parameter goes by an alias, under a key that no other can have."""
+    usable = name.isidentifier() and not name.startswith("_") and name != "Config" and not hasattr(Selection, name)
+    return name if usable else f"parameter {position}"
+
+
+def _field(parameter: Parameter) -> tuple[Any, Any]:
+    annotation, note = _KINDS[parameter.kind]
+    description = "\n".join(filter(None, (parameter.description, note))) or None
+    if parameter.required:
+        return annotation, Field(alias=parameter.name, description=description)
+    return annotation | None, Field(None, alias=parameter.name, description=description)
