@@ -151,6 +151,8 @@ class Adapter(FormatRules[P]):
             fields = read_json_object(body)
         except InputError as error:
             return [Problem("not-json", "", f"The body {error}.", "Send one JSON object.")]
+        except Exception:  # An object's own `model_dump` ran, and may raise anything.
+            return [Problem("not-json", "", "The body cannot be written as JSON.", "Send one JSON object.")]
         judge = self.for_body(fields)
         if judge.model is None and judge._given_profile is None:
             judge = judge._replace(profile=msgspec.structs.replace(judge.profile, assumed=True))

@@ -43,8 +43,9 @@ class _Copier:
         self._binary_keys = binary_keys
         self._trail: list[str | int] = []
         self._lowest = 0
-        # By identity: the original, which keeps the identity in use, its copy and its height. None while it is open.
-        self._seen: dict[int, tuple[Any, Any, int] | None] = {}
+        # By identity: the original, which keeps the identity in use, then its copy, height and characters.
+        # None while it is being copied.
+        self._seen: dict[int, tuple[Any, Any, int, int] | None] = {}
 
     def copy(self, value: Any) -> Any:
         kind = type(value)
@@ -73,19 +74,20 @@ class _Copier:
 
     def _copy_once(self, value: Any) -> Any:
         """A container that stands in many places is copied once, which keeps the work linear."""
-        identity, depth = id(value), len(self._trail)
-        seen = self._seen.get(identity, (value, None, 0))
+        identity, depth, findings = id(value), len(self._trail), self._findings
+        seen = self._seen.get(identity, (value, None, 0, 0))
         if seen is None:
             return self._refuse("The value contains itself.")
-        _, copied, height = seen
+        _, copied, height, characters = seen
         if depth + height > _DEEPEST:
             return self._refuse(f"The body is nested more than {_DEEPEST} levels deep.", "Flatten it.")
+        findings.characters += characters
         if copied is None:
             self._seen[identity] = None
-            outer, self._lowest = self._lowest, depth
+            outer, before, self._lowest = self._lowest, findings.characters, depth
             copied = self._copy_members(value)
             height, self._lowest = self._lowest - depth, outer
-            self._seen[identity] = (value, copied, height)
+            self._seen[identity] = (value, copied, height, findings.characters - before)
         if depth + height > self._lowest:
             self._lowest = depth + height
         return copied

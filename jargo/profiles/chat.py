@@ -32,6 +32,8 @@ class ChatProfile(Profile, frozen=True, kw_only=True):
     # Who refuses. The other fields may be stricter than the server, and these tell the check which of them are not.
     judge: Literal["openai", "vendor", "upstream", "template"] = "vendor"
     """OpenAI's own validation, another vendor's, that of the model behind a router, or a model's chat template."""
+    model_in_url: bool = False
+    """The URL may name the model, and then the body need not."""
     refuses_developer: bool = False
     unique_tools: bool = False
     """It refuses two tools of one name."""

@@ -142,7 +142,9 @@ def _refused_keys(name: str, facts: OpenAIModel, reasons: bool) -> frozenset[str
 
 def azure_profile(model: str) -> ChatProfile:
     """`model` is a deployment's name, which need not say what was deployed."""
-    return replace(chat_profile(model), issuer="azure", document=None, body_keys=CHAT_KEYS | _AZURE_KEYS)
+    return replace(
+        chat_profile(model), issuer="azure", model_in_url=True, document=None, body_keys=CHAT_KEYS | _AZURE_KEYS
+    )
 
 
 _AZURE_KEYS = frozenset({"data_sources", "user_security_context"})

@@ -45,8 +45,8 @@ def check_envelope(body: Node, profile: ChatProfile) -> None:
     """The keys of the body and their types, for Chat and its dialects."""
     _BODY.check(body)
     # A local server has one model, and a router may be given a list or a preset.
-    if profile.judge in ("openai", "vendor") and not body.has("model"):
-        body["model"].flag_for_model("missing-key", "`model` is required.", "Add `model`.")
+    if profile.judge in ("openai", "vendor") and not (body.has("model") or profile.model_in_url):
+        body["model"].flag("missing-key", "`model` is required.", "Add `model`.")
     check_keys(body, profile.body_keys)
     format_ = body["response_format"]
     if format_.fields and profile.judge != "template":

@@ -1,5 +1,6 @@
 """The rules for Chat's messages: their form, their order, and the pairing of calls with results."""
 
+import re
 from collections.abc import Collection
 from itertools import pairwise
 
@@ -22,6 +23,7 @@ _MESSAGES = {
 }
 _CALLS = {"function": Shape({"id": str, "function": dict}), "custom": Shape({"id": str, "custom": dict})}
 _CALLED = Shape({"name": str, "arguments": str})
+_NOT_IN_SPEAKER = re.compile(r"[\s<|\\/>]")
 _SPEECH = ("tool_calls", "function_call", "audio", "refusal")
 
 
@@ -38,6 +40,8 @@ def check_messages(body: Node, profile: ChatProfile, thinking: bool) -> list[Nod
             message["role"].flag_for_model("role-model", f"The model takes no {role} message.")
         if profile.judge != "template":
             _check_not_empty(message["content"], message["tool_calls"])
+        if profile.judge == "openai" and role != "tool" and _NOT_IN_SPEAKER.search(message.text("name") or ""):
+            message["name"].flag("name-format", r"The name has white space, or one of <|\/>.", "Replace it with `_`.")
     check_pairing(messages)
     if thinking and profile.needs_reasoning_field and profile.reasoning_field:
         _check_reasoning_returned(messages, profile.reasoning_field)

@@ -30,8 +30,18 @@ _MESSAGE_PARTS = _RESULT_PARTS | {
     "input_image": Shape({"image_url": str}, others="type"),
     "input_file": Shape(others="type file_data file_url filename"),
 }
-_FUNCTION = Shape({"name": str}, {"description": str, "parameters": dict, "strict": bool}, "type")
-_TOOL_TYPES = words("function web_search fetch_url image_search people_search finance_search sandbox mcp connector")
+_SERVER_KEYS = "type allowed_tools require_approval server_label "
+_TOOLS = {
+    "function": Shape({"name": str}, {"description": str, "parameters": dict, "strict": bool}, "type"),
+    "web_search": Shape(
+        others="type filters max_tokens max_tokens_per_page search_context_size search_type user_location"
+    ),
+    "image_search": Shape(others="type filters max_results"),
+    "fetch_url": Shape(others="type max_urls"),
+    "mcp": Shape({"server_url": str}, others=_SERVER_KEYS + "authorization defer_loading headers"),
+    "connector": Shape({"id": str}, others=_SERVER_KEYS + "server_description"),
+    **dict.fromkeys(("people_search", "finance_search", "sandbox"), Shape(others="type")),
+}
 _REASONING = Shape(optional={"effort": words("none minimal low medium high xhigh")}, others="")
 _FORMAT = Shape({"json_schema": dict}, others="type")
 _NAMED_SCHEMA = Shape({"name": str, "schema": dict}, {"strict": bool}, "description")
@@ -55,8 +65,8 @@ def _check_body(body: Node, profile: PerplexityProfile) -> None:
     check_pairing(items, holds_history(body))
     tools = each_object(body["tools"])
     for tool in tools:
-        if read_tag(tool, "type", _TOOL_TYPES, "tool-type") == "function":
-            _FUNCTION.check(tool)
+        if kind := read_tag(tool, "type", _TOOLS, "tool-type"):
+            _TOOLS[kind].check(tool)
     check_choice(body["tool_choice"], tools)
     format_ = body["response_format"]
     if type(format_.value) is dict and read_tag(format_, "type", ("json_schema",), "format-unavailable"):

@@ -1,0 +1,161 @@
+from tests.checking.cases import GONE, PDF, PNG_URL, STRING, Examples, assistant, history, record, system, user
+
+CASES = []
+ID = "abcdefgh1"
+AUDIO = {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}
+DEVELOPER = history(system(role="developer"), user())
+JSON_MODE = {"response_format": {"type": "json_object"}}
+SCHEMA_MODE = {"response_format": {"type": "json_schema", "json_schema": {"name": "a", "schema": record()}}}
+
+
+def call(id=ID, name="f", arguments="{}"):
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def result(id=ID, content="ok"):
+    return {"role": "tool", "tool_call_id": id, "content": content}
+
+
+def loop(*after, calls=None, **fields):
+    return history(user(), assistant(None, tool_calls=calls or [call()], **fields), *after)
+
+
+def with_id(id):
+    return loop(result(id), calls=[call(id)])
+
+
+def image(url=PNG_URL):
+    return {"type": "image_url", "image_url": {"url": url}}
+
+
+def file(media_type="application/pdf"):
+    return {"type": "file", "file": {"filename": "a", "file_data": f"data:{media_type};base64,{PDF}"}}
+
+
+def says(*parts):
+    return history(user(list(parts)))
+
+
+def tools(*names, schema=None, strict=False, **fields):
+    functions = [{"name": name, "parameters": schema or record(), "strict": strict} for name in names or ["f"]]
+    return {"tools": [{"type": "function", "function": function} for function in functions], **fields}
+
+
+def strict(**properties):
+    return tools(schema=record(**properties), strict=True)
+
+
+def nested(levels):
+    return record(a=nested(levels - 1)) if levels else STRING
+
+
+rule = Examples(CASES, "openai", "", {"model": "", **history(user())}).on("gpt-4.1")
+reasoner = rule.on("gpt-5.5")
+FIRST, CALL, SCHEMA = "messages[0].content[0]", "messages[1].tool_calls[0]", "tools[0].function.parameters"
+
+rule("unknown-key", "top_k", {"top_k": 1}, history(user(stray=1)))
+rule("missing-key", "model", {"model": GONE})
+rule("bad-type", f"{CALL}.function.arguments", loop(result(), calls=[call(arguments={})]), loop(result(content="")))
+rule("bad-value", "messages[0].role", history(user(role="human")), DEVELOPER)
+rule("bad-value", "tool_choice", tools(tool_choice="any"), tools(tool_choice="required"))
+rule("not-json", "temperature", {"temperature": float("nan")})
+rule("empty-array", "messages[1].tool_calls", history(user(), assistant(tool_calls=[])), history(user(), assistant()))
+rule("assistant-empty", "messages[1]", history(user(), assistant(None)), history(user(), assistant("")))
+rule("call-unanswered", CALL, loop(user()), loop(result(), user()))
+rule("result-orphan", "messages[1]", history(user(), result()))
+rule("id-length", f"{CALL}.id", with_id("a" * 41), with_id("a.:" * 13))
+rule("id-duplicate", "messages[3]", loop(result(), result()), history(*loop(result())["messages"] * 2))
+rule("name-format", f"{CALL}.function.name", loop(result(), calls=[call(name="a.b")]))
+rule("name-format", "tools[0].function.name", tools("a" * 65), tools("a" * 64))
+rule("name-format", "messages[0].name", history(user(name="Ann Lee")), history(user(name="Zoë")))
+rule("part-role", "messages[2].content[0]", loop(result(content=[image()])), loop(result(), user([image()])))
+rule("image-source", f"{FIRST}.image_url.url", says(image("gs://a/b.png")), says(image("https://a.test/b.png")))
+rule("image-source", f"{FIRST}.image_url.url", says(image("data:image/bmp;base64,AAAA")), says(image()))
+rule("file-source", f"{FIRST}.file.file_data", says(file("text/plain")), says(file()))
+rule("media-model", FIRST, says(AUDIO))
+BY_URL = AUDIO | {"input_audio": {"data": "https://a.test/b.wav", "format": "wav"}}
+rule.on("gpt-audio")("audio-source", f"{FIRST}.input_audio.data", says(BY_URL), says(AUDIO))
+reasoner("tools-reasoning", "tools", tools(), tools(reasoning_effort="none"))
+rule.on("gpt-6-astra")("tools-reasoning", "tools", tools())
+reasoner("effort-model", "reasoning_effort", {"reasoning_effort": "minimal"}, {"reasoning_effort": "xhigh"})
+reasoner("sampling-reasoning", "temperature", {"temperature": 0}, {"temperature": 0, "reasoning_effort": "none"})
+reasoner("param-model", "max_tokens", {"max_tokens": 9}, {"max_completion_tokens": 9})
+reasoner("param-model", "stop", {"stop": "A"})
+BREAK = {"type": "text", "text": "Hi", "prompt_cache_breakpoint": {"mode": "explicit"}}
+reasoner("cache-model", f"{FIRST}.prompt_cache_breakpoint", says(BREAK))
+rule.on("gpt-5.6-sol")("cache-model", "prompt_cache_options.ttl", {"prompt_cache_options": {"ttl": "12h"}}, says(BREAK))
+rule("needs-param", "tool_choice", {"tool_choice": "auto"}, tools(tool_choice="auto"))
+rule("needs-param", "stream_options", {"stream_options": {}}, {"stream_options": {}, "stream": True})
+NAMED = {"tool_choice": {"type": "function", "function": {"name": "g"}}}
+rule("choice-unknown-tool", "tool_choice.function.name", tools() | NAMED, tools("g") | NAMED)
+rule("json-word", "response_format", JSON_MODE, JSON_MODE | history(user("In JSON")))
+rule("out-of-range", "stop", {"stop": list("abcde")}, {"stop": list("abcd")})
+rule("out-of-range", "tools", tools(*(f"f{index}" for index in range(129))))
+rule("out-of-range", "prompt_cache_key", {"prompt_cache_key": "k" * 65}, {"prompt_cache_key": "k" * 64})
+rule.on("o1-mini")("role-model", "messages[0].role", DEVELOPER)
+
+rule("schema-root", f"{SCHEMA}.oneOf", tools(schema=record() | {"oneOf": [record()]}), tools())
+rule("schema-array-items", f"{SCHEMA}.properties.a", tools(schema=record(a={"type": "array"})))
+rule("schema-invalid", f"{SCHEMA}.properties.a.type", tools(schema=record(a={"type": "STRING"})))
+rule("strict-open-object", f"{SCHEMA}.properties.a", strict(a={"type": "object"}), strict(a=record()))
+rule("strict-required", f"{SCHEMA}.properties.a", tools(schema=record(a=STRING) | {"required": []}, strict=True))
+for keyword, refused, taken in [("format", "uri", "uuid"), ("pattern", "(?!a)", r"\(?!a")]:
+    bodies = (strict(a=STRING | {keyword: value}) for value in (refused, taken))
+    rule("strict-keyword", f"{SCHEMA}.properties.a.{keyword}", *bodies)
+rule("strict-keyword", f"{SCHEMA}.properties.a.oneOf", strict(a={"oneOf": [STRING]}), strict(oneOf=STRING))
+rule("strict-ref", f"{SCHEMA}.properties.a.$ref", strict(a={"$ref": "#", "title": "A"}), strict(a={"$ref": "#"}))
+rule("strict-ref", f"{SCHEMA}.properties.b.$ref", strict(a=STRING, b={"$ref": "#/properties/a"}))
+rule("strict-untyped", f"{SCHEMA}.properties.a", strict(a={}), tools(schema=record(a={})))
+rule("strict-size", SCHEMA, strict(a=nested(10)), strict(a=nested(9)))
+rule("strict-size", SCHEMA, strict(a={"enum": list(range(1001))}), strict(a={"enum": list(range(1000))}))
+
+deepseek = rule.on("deepseek-flash", "deepseek")
+deepseek("reasoning-missing", "messages[1]", loop(result()), loop(result(), reasoning_content=""))
+FORCED = tools(tool_choice="required")
+deepseek("choice-thinking", "tool_choice", FORCED, FORCED | {"thinking": {"type": "disabled"}})
+deepseek("role-unknown", "messages[0].role", DEVELOPER, history(system(), user()))
+deepseek("format-unavailable", "response_format", SCHEMA_MODE)
+deepseek("tool-duplicate", "tools[1].function.name", tools("f", "f"), tools("f", "g"))
+deepseek("media-model", FIRST, says(file()), says(image()))
+groq = rule.on("openai/gpt-oss-120b", "groq")
+groq("unknown-key", "messages[1].reasoning_content", loop(result(), reasoning_content="Hm"), loop(result()))
+groq("param-conflict", "response_format", SCHEMA_MODE | tools(), SCHEMA_MODE)
+xai = rule.on("grok-4.6", "xai")
+xai("param-model", "stop", {"stop": ["A"]})
+xai("effort-model", "reasoning_effort", {"reasoning_effort": "none"}, {"reasoning_effort": "low"})
+xai("image-source", f"{FIRST}.image_url.url", says(image("data:image/gif;base64,AAAA")))
+rule.on("gpt-4.1", "azure")("media-model", FIRST, says(file()))
+rule.on("qwen3", "ollama")("image-source", f"{FIRST}.image_url.url", says(image("https://a.test")), {"top_k": 1})
+router = rule.on("anthropic/claude-opus-5.5", "openrouter")
+router("prefill", "messages[1]", history(user(), assistant()), history(user(), system(), user()))
+router("forced-choice", "tool_choice", FORCED, tools())
+MARKED = {"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral"}}
+router("cache-limit", "messages[0].content[4].cache_control", says(*[MARKED] * 5), says(*[MARKED] * 4))
+template = rule.on("mistralai/Mistral-7B", "vllm")
+template("role-order", "messages[3]", loop(result(), user()), loop(result(), assistant(), user()))
+template("role-order", "messages[1]", history(user(), user()))
+template("role-order", "messages[2]", history(user(), assistant(), system(), user()), history(system(), user()))
+template("role-first", "messages[0]", history(assistant(), user()))
+template("id-format", f"{CALL}.id", with_id("call_1"), with_id(ID))
+TWO = history(user(), assistant(), assistant())
+rule.on("default", "llama.cpp")("role-last", "messages[2]", TWO, history(user(), user(), assistant()))
+
+mistral = rule.on("mistral-medium-latest", "mistral")
+mistral("unknown-key", "max_completion_tokens", {"max_completion_tokens": 9}, {"max_tokens": 9})
+mistral("unknown-key", "messages[0].name", history(user(name="Ann")))
+mistral("role-unknown", "messages[0].role", DEVELOPER, history(user(), system(), user()))
+mistral("role-order", "messages[2]", history(user(), assistant(), system(), user()), loop(result(), user()))
+mistral("role-last", "messages[1]", history(user(), assistant()), history(user(), assistant(prefix=True)))
+mistral("prefix-position", "messages[1].prefix", history(user(), assistant(prefix=True), user()))
+mistral("role-first", "messages[0]", history(assistant()), history(assistant(), user()))
+mistral("call-unanswered", CALL, loop(user()), loop(result()))
+mistral("id-format", f"{CALL}.id", with_id("null"), with_id("call_1"))
+mistral.on("voxtral-small-latest")("id-format", f"{CALL}.id", with_id("call_1"), with_id(ID))
+mistral("assistant-empty", "messages[1]", history(user(), assistant(""), user()), loop(result()))
+mistral("name-format", "tools[0].function.name", tools("a.b"), tools(tool_choice="any"))
+TUPLE = tools(schema=record(a={"items": [STRING]}))
+mistral("schema-invalid", f"{SCHEMA}.required", tools(schema={"required": True}), TUPLE)
+mistral("part-role", FIRST, history(system([image()]), user()), loop(result(content=[image()])))
+mistral.on("codestral-latest")("media-model", FIRST, says(image()))
+mistral("effort-model", "reasoning_effort", {"reasoning_effort": "low"}, {"reasoning_effort": "high"})
+mistral("param-conflict", "top_p", {"temperature": 0, "top_p": 0.5}, {"temperature": 0, "top_p": 1})

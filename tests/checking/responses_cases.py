@@ -1,0 +1,88 @@
+from tests.checking.cases import GONE, PDF, PNG_URL, Examples, assistant, history, record, user
+
+CASES = []
+CALL = {"type": "function_call", "call_id": "a", "name": "f", "arguments": "{}"}
+RESULT = {"type": "function_call_output", "call_id": "a", "output": "ok"}
+THOUGHT = {"type": "reasoning", "summary": [], "encrypted_content": "gAAAAA"}
+TOOL = {"type": "function", "name": "f", "parameters": record(), "strict": True}
+HELD = {"previous_response_id": "resp_1"}
+
+
+def items(*after):
+    return {"input": [user(), *after]}
+
+
+def says(kind, **fields):
+    return {"input": [user([{"type": kind, **fields}])]}
+
+
+rule = Examples(CASES, "responses", "", {"model": "", "input": "Hi"}).on("gpt-5.5")
+FIRST = "input[0].content[0]"
+
+rule("unknown-key", "generate", {"generate": False}, {"type": "response.create", "generate": False})
+rule("unknown-key", "input[1].name", items(user(name="Ann")), items(assistant(phase="final_answer")))
+rule("missing-key", "input[1].summary", items({"type": "reasoning"}, assistant()), items(THOUGHT, assistant()))
+rule(
+    "missing-key", "tools[0].container", {"tools": [{"type": "code_interpreter"}]}, {"tools": [{"type": "web_search"}]}
+)
+rule("bad-type", "input[2].output", items(CALL, RESULT | {"output": {}}), items(CALL, RESULT))
+rule("bad-value", f"{FIRST}.type", says("text", text="Hi"), says("input_text", text="Hi"))
+rule("input-empty", "input", {"input": [], "instructions": "Greet"}, {"input": GONE} | HELD)
+rule("call-unanswered", "input[1]", items(CALL), items(CALL, user(), RESULT))
+rule("call-unanswered", "input[1]", items(CALL, user()), items(CALL | {"async": True}, user()))
+rule("result-orphan", "input[1]", items(RESULT), items(RESULT) | HELD)
+rule("id-length", "input[1].call_id", items(RESULT | {"call_id": "a" * 65}) | HELD)
+rule("id-duplicate", "input[2].id", items(*[assistant(id="msg_1")] * 2), items(CALL, RESULT, CALL, RESULT))
+rule("item-id", "input[1].id", items(CALL | {"id": "call_1"}, RESULT), items(CALL | {"id": "fc_1"}, RESULT))
+rule("name-format", "tools[0].name", {"tools": [TOOL | {"name": "a/b"}]}, {"tools": [TOOL | {"name": "a" * 128}]})
+rule("part-role", FIRST, says("output_text", text="Hi"))
+rule("part-role", "input[1].content[0]", items(assistant([{"type": "input_text", "text": "Hi"}])))
+rule(
+    "image-source", f"{FIRST}.image_url", says("input_image", image_url="a.png"), says("input_image", image_url=PNG_URL)
+)
+BY_URL = [says("input_file", file_url=f"https://a.test/b.{ending}?c=d") for ending in ("mp3", "pdf")]
+rule("file-source", FIRST, *BY_URL)
+rule("file-source", f"{FIRST}.file_data", says("input_file", filename="a.pdf", file_data=PDF))
+rule("media-model", FIRST, says("input_audio", file_id="file-1"))
+REMOTE = says("input_audio", audio_url="https://a.test/b.wav")
+rule.on("gpt-6.3-astra")("audio-source", f"{FIRST}.audio_url", REMOTE, says("input_audio", file_id="file-1"))
+NAMED = THOUGHT | {"id": "rs_1"}
+rule("reasoning-pair", "input[1]", items(NAMED, assistant()), items(NAMED, assistant(id="msg_1")))
+rule("reasoning-pair", "input[1]", items(NAMED, user()), items(assistant(id="msg_1"), user()))
+BARE = items(NAMED | {"encrypted_content": None}, assistant(id="msg_1"))
+rule("item-unstored", "input[1]", BARE | {"store": False}, BARE)
+PLAIN = THOUGHT | {"content": [{"type": "reasoning_text", "text": "Hm"}]}
+rule("reasoning-content", "input[1].content", items(PLAIN, assistant()), items(THOUGHT | {"content": []}, assistant()))
+rule("effort-model", "reasoning.effort", {"reasoning": {"effort": "max"}}, {"reasoning": {"effort": "low"}})
+rule("sampling-reasoning", "top_p", {"top_p": 0.5}, {"top_p": 0.5, "reasoning": {"effort": "none"}})
+rule("cache-model", "prompt_cache_options", {"prompt_cache_options": {"mode": "explicit"}})
+CHOSEN = {"tool_choice": {"type": "allowed_tools", "mode": "auto", "tools": [{"type": "function", "name": "f"}]}}
+rule("choice-unknown-tool", "tool_choice.tools[0].name", CHOSEN, CHOSEN | {"tools": [TOOL]})
+JSON_MODE = {"text": {"format": {"type": "json_object"}}}
+rule("json-word", "text.format", JSON_MODE | {"instructions": "Use JSON"}, JSON_MODE | {"input": "Use JSON"})
+rule("out-of-range", "max_output_tokens", {"max_output_tokens": 15}, {"max_output_tokens": 16})
+rule("param-conflict", "conversation", HELD | {"conversation": "conv_1"}, HELD)
+OPEN = {"type": "json_schema", "name": "a", "schema": {"type": "object"}}
+rule(
+    "strict-open-object",
+    "text.format.schema",
+    {"text": {"format": OPEN | {"strict": True}}},
+    {"text": {"format": OPEN}},
+)
+
+agent = rule.on("perplexity/sonar", "perplexity")
+agent("sonar-retired", "messages", {"input": GONE, **history(user())})
+agent("unknown-key", "text", JSON_MODE)
+agent("unknown-key", "input[1].id", items(CALL | {"id": "fc_1"}, RESULT), items(CALL, RESULT))
+RECENT = {"search_recency_filter": "day"}
+SEARCHES = ({"tools": [{"type": "web_search", **fields}]} for fields in (RECENT, {"filters": RECENT}))
+agent("unknown-key", "tools[0].search_recency_filter", *SEARCHES)
+agent("model-name", "model", {"model": "sonar"}, {"model": GONE, "effort": "fast"})
+CLAUDE = {"model": "anthropic/claude-sonnet-4-6"}
+agent("needs-param", "max_output_tokens", CLAUDE, CLAUDE | {"max_output_tokens": 9})
+agent("out-of-range", "models", {"models": ["a/b"] * 6}, {"models": ["a/b"] * 5})
+agent("format-unavailable", "response_format.type", {"response_format": {"type": "json_object"}})
+agent("item-type", "input[1].type", items({"type": "web_search_call"}))
+agent("tool-type", "tools[0].type", {"tools": [{"type": "file_search"}]}, {"tools": [{"type": "fetch_url"}, TOOL]})
+agent("call-unanswered", "input[1]", items(CALL))
+agent("result-orphan", "input[1]", items(RESULT), items(RESULT) | HELD)

@@ -1,0 +1,95 @@
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import jargo
+from jargo.checking.codes import FIXES
+from tests.checking import anthropic_cases, bedrock_cases, chat_cases, gemini_cases, responses_cases
+from tests.checking.cases import assistant, history, system, user
+
+CASES = [
+    case
+    for module in (anthropic_cases, chat_cases, gemini_cases, responses_cases, bedrock_cases)
+    for case in module.CASES
+]
+PACKAGE = Path(jargo.__file__).parent
+each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.adapter.target}:{case.code}:{case.path}")
+
+
+def codes(adapter, body):
+    return [problem.code for problem in adapter.check(body)]
+
+
+@each_case
+def test_a_broken_rule_is_reported_once_at_its_place(case):
+    problems = case.adapter.check(case.broken)
+    assert [(problem.code, problem.path) for problem in problems] == [(case.code, case.path)]
+    assert problems[0].detail.endswith(".")
+    assert problems[0].fix.endswith(".")
+
+
+@each_case
+def test_the_fixed_body_passes(case):
+    assert case.adapter.check(case.fixed) == []
+
+
+def test_every_code_has_an_example():
+    assert {case.code for case in CASES} == FIXES.keys()
+
+
+def test_the_manual_lists_every_code_with_the_formats_of_its_examples():
+    page = (Path(__file__).parents[2] / "docs" / "check.md").read_text(encoding="utf-8")
+    listed = dict(re.findall(r"^\| `([\w-]+)` \| ([A-Z ]+) \|", page, re.MULTILINE))
+    assert listed.keys() == FIXES.keys()
+    # A format's letter is the first of its adapter's class.
+    assert [case.code for case in CASES if type(case.adapter).__name__[0] not in listed[case.code]] == []
+
+
+def test_the_checks_import_nothing_that_they_judge():
+    files = [*PACKAGE.glob("checking/*.py"), *PACKAGE.glob("adapters/*/check*.py")]
+    trees = [ast.parse(file.read_text(encoding="utf-8")) for file in files]
+    imported = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
+    assert "jargo.checking.node" in imported
+    assert [name for name in imported if re.match(r"jargo\.(repair|schema|adapters\.(?!\w+\.check))", name)] == []
+
+
+def test_every_problem_of_a_body_is_reported():
+    body = anthropic_cases.loop(anthropic_cases.result("b.1")) | {"model": "claude-opus-4-8", "top_k": 5}
+    assert sorted(codes(jargo.adapter("anthropic"), body)) == [
+        "missing-key",
+        "result-missing",
+        "result-orphan",
+        "sampling",
+        "tool-id",
+    ]
+
+
+def test_the_model_is_taken_from_the_body():
+    body = {"max_tokens": 9, **history(user(), assistant())}
+    assert codes(jargo.adapter("anthropic"), body | {"model": "claude-opus-4-8"}) == ["prefill"]
+    assert codes(jargo.adapter("anthropic"), body | {"model": "claude-haiku-4-5"}) == []
+
+
+def test_without_a_model_only_what_every_model_refuses_is_reported():
+    body = gemini_cases.loop([gemini_cases.response("g")], calls=gemini_cases.UNSIGNED)
+    assert codes(jargo.adapter("gemini", "gemini-3.5-flash"), body) == ["response-mismatch", "signature-missing"]
+    assert codes(jargo.adapter("gemini"), body) == ["response-mismatch"]
+
+
+def test_a_deployment_has_no_model_rules_until_a_profile_names_its_model():
+    body = {"model": "prod", "max_tokens": 9, **history(user())}
+    assert codes(jargo.adapter("azure"), body) == []
+    assert codes(jargo.adapter("azure", profile="gpt-5.5"), body) == ["param-model"]
+
+
+def test_an_unknown_server_is_held_to_a_strict_template_only_on_request():
+    body = history(user(), system(), user())
+    assert codes(jargo.adapter("compatible", "local"), body) == []
+    assert codes(jargo.adapter("compatible", "local", {"assumed": False}), body) == ["role-order", "role-order"]
+
+
+def test_a_bedrock_id_is_checked_on_the_call_and_on_its_result():
+    body = bedrock_cases.loop(bedrock_cases.result(id="a/b"), calls=[bedrock_cases.call("a/b")])
+    assert codes(jargo.adapter("bedrock"), body) == ["tool-id", "tool-id"]
