@@ -18,8 +18,7 @@ def read_each(items: Any, read: Callable[[Any], T], place: str, first_index: int
         raise InputError(f"must be a list, not {type(items).__name__}", place)
     done: list[T] = []
     try:
-        for item in items:
-            done.append(read(item))
+        done.extend(map(read, items))  # After an error, `done` holds the items before it.
     except InputError as error:
         raise error.within(f"{place}[{first_index + len(done)}]") from None
     return done

@@ -1,5 +1,6 @@
 """What a chat-style assistant message holds outside `content`: reasoning, a refusal, a transcript and calls."""
 
+from functools import partial
 from typing import Any
 
 from jargo.errors import InputError
@@ -24,10 +25,14 @@ def read_assistant_parts(given: Json, content: list[Part], provider: str | None)
     if not ASSISTANT_KEYS.isdisjoint(given):
         parts = [*_read_reasoning(given, provider), *content, *_read_other_output(given, provider)]
     if given.get("tool_calls"):
-        parts += read_each(given["tool_calls"], lambda call: _read_call(call, provider), "tool_calls")
+        parts += read_calls(given["tool_calls"], provider)
     elif given.get("function_call") and given["function_call"] != _NO_CALL:
         parts.append(_read_call({"function": read_object(given["function_call"], "function_call")}, None))
     return parts
+
+
+def read_calls(calls: Any, provider: str | None) -> list[ToolCall]:
+    return read_each(calls, partial(_read_call, provider=provider) if provider else _read_call, "tool_calls")
 
 
 def _read_reasoning(given: Json, provider: str | None) -> list[Part]:
@@ -55,7 +60,7 @@ def _read_other_output(given: Json, provider: str | None) -> list[Part]:
     return [*(Text(text) for text in words if text), *read_content(given.get("images"), provider)]
 
 
-def _read_call(given: Any, provider: str | None) -> ToolCall:
+def _read_call(given: Any, provider: str | None = None) -> ToolCall:
     call = given if type(given) is dict else read_object(given)
     function, call_id = call.get("function"), call.get("id")
     if len(call) == 3 and type(function) is dict and type(call_id) is str and ("type" in call or "index" in call):

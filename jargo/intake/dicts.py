@@ -5,7 +5,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from jargo.errors import InputError
-from jargo.intake.assistant import ASSISTANT_KEYS, read_assistant_parts
+from jargo.intake.assistant import ASSISTANT_KEYS, read_assistant_parts, read_calls
 from jargo.intake.content import read_content, read_result_content
 from jargo.intake.typed import check_roles, check_typed
 from jargo.jsontext import Json
@@ -28,11 +28,15 @@ def read_message(given: Any, provider: str | None = None) -> AnyMessage:
             return check_typed(given)
         given = read_object(given)
     name, content = given.get("role"), given.get("content")
-    if type(content) is str and type(name) is str:  # Nearly every message has one of these two shapes.
-        if len(given) == 2 and name in _SPEAKERS:
-            return Message(_SPEAKERS[name], (Text(content),))
-        if len(given) == 3 and name == "tool" and type(call_id := given.get("tool_call_id")) is str:
-            return Message("tool", (ToolResult(call_id, (Text(content),)),))
+    if type(name) is str:  # Nearly every message has one of these three shapes.
+        if len(given) == 2:
+            if type(content) is str and name in _SPEAKERS:
+                return Message(_SPEAKERS[name], (Text(content),))
+        elif len(given) == 3 and name == "tool":
+            if type(content) is str and type(call_id := given.get("tool_call_id")) is str:
+                return Message("tool", (ToolResult(call_id, (Text(content),)),))
+        elif len(given) == 3 and name == "assistant" and "content" in given and given.get("tool_calls"):
+            return Message("assistant", (*read_content(content, provider), *read_calls(given["tool_calls"], provider)))
 
     role = _ROLES.get(required(given, "role", str).strip().lower())
     if role is None:

@@ -1,6 +1,7 @@
 """Where cache markers go: the caller's own, and ours in each section where the caller has none."""
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import Any, Literal, Self
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from jargo.tools import ToolSpec
 
 Section = Literal["tools", "system", "turns"]
 _MINUTES = {"5m": 5, "30m": 30, "1h": 60, "12h": 720}
+_cache_of, _ttl_of = attrgetter("cache"), attrgetter("ttl")
 
 
 class Slot(Value, frozen=True):
@@ -33,7 +35,7 @@ def lift_marks(
     message: Message, section: Section, position: int, rules: FormatRules[Any], report: Report
 ) -> tuple[Message, list[Slot]]:
     """The message without its markers, and a slot for each at the nearest part that can take it."""
-    if not any(part.cache for part in message.parts):
+    if not any(map(_cache_of, message.parts)):
         return message, []
     slots: dict[int, Slot] = {}
     bare = replace(message, parts=tuple(replace(part, cache=None) for part in message.parts))
@@ -89,11 +91,14 @@ class Marker:
         self.auto = rules.profile.auto_marks if settings.enable_prompt_caching else ()
         self.ttl = fit_ttl(settings.cache_ttl, rules.profile, report) if self.auto else None
         self.slots: list[Slot] = []
-        self.tools = self._lift_from_tools(tools, report) if any(tool.cache for tool in tools) else tools
+        self.tools = self._lift_from_tools(tools, report) if any(map(_cache_of, tools)) else tools
         on_tools = len(self.slots)
-        lifted = [lift_marks(message, "system", index, rules, report) for index, message in enumerate(prompt)]
-        self.prompt = tuple(message for message, _ in lifted)
-        self.slots += [slot for _, slots in lifted for slot in slots]
+        bare_prompt = []
+        for index, message in enumerate(prompt):
+            bare, slots = lift_marks(message, "system", index, rules, report)
+            bare_prompt.append(bare)
+            self.slots += slots
+        self.prompt = tuple(bare_prompt)
         if prompt and "system" in self.auto and len(self.slots) == on_tools:
             self._mark_last("system", len(prompt) - 1, prompt[-1].role, self.prompt[-1].parts)
         elif not prompt and "tools" in self.auto and not on_tools:
@@ -121,10 +126,12 @@ class Marker:
         slots = self.slots + (own or (self._on_last_user_turns(at, count) if "turns" in self.auto else []))
         if len(slots) > self.limit:
             slots = self._within_limit(slots, report)
-        return self._longest_first(slots, report) if any(slot.ttl for slot in slots) else slots
+        return self._longest_first(slots, report) if any(map(_ttl_of, slots)) else slots
 
     def head(self, slots: list[Slot]) -> tuple[tuple[ToolSpec, ...], tuple[Message, ...]]:
         """The tools and the prompt with these markers on them."""
+        if not slots:
+            return self.tools, self.prompt
         tools, prompt = list(self.tools), list(self.prompt)
         for slot in slots:
             if slot.section == "tools":

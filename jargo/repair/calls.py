@@ -55,29 +55,37 @@ class Calls:
 
     def open(self, message: Message) -> Message:
         """Start waiting for the message's calls, and return it with them fitted."""
-        if not self.waiting:  # Else this is the next piece of a split turn.
+        if not self.profile.tool_history:
+            return self._as_text_only(message)
+        first = len(self.asked) if self.waiting else 0  # Calls still wait if this is the next piece of a split turn.
+        fitted = self._fit_all(message, continues=bool(self.waiting))
+        for position, call in enumerate(message.tool_calls, first):
+            if call.native and self.rules.is_detached(call):
+                self.detached[call.id] = self.asked[position]
+            else:
+                self.waiting.setdefault(call.id, deque()).append(position)
+        return fitted
+
+    def whole_round(self, message: Message, results: list[ToolResult]) -> tuple[Message, Message]:
+        """`open`, `answer` and `close` in one step, for plain calls whose plain results are at hand, in order."""
+        return self._fit_all(message, continues=False), Message("tool", tuple(map(self._paired, results, self.asked)))
+
+    def _fit_all(self, message: Message, *, continues: bool) -> Message:
+        if not continues:
             self.asked, self.asked_at, self.held_by_provider = [], self.report.index, False
-        if not self.profile.unique_call_ids:
-            self.used_ids = set()
-        parts, changed = list(message.parts), False
-        for position, part in enumerate(parts):
-            if type(part) is ToolCall and not self.profile.tool_history:
-                self.report.change("call-as-text", "the model takes no calls in a history; this one is marked text")
-                parts[position], changed = mark_call(part), True
-                self.name_by_id[part.id] = part.name
-            elif type(part) is ToolCall:
-                parts[position] = fitted = self._fit(part)
-                changed |= fitted is not part
-                if part.native and self.rules.is_detached(part):
-                    self.detached[part.id] = fitted
-                else:
-                    self.waiting.setdefault(part.id, deque()).append(len(self.asked))
-                self.asked.append(fitted)
-                self.name_by_id[part.id] = part.name
-        return (
-            Message("assistant", tuple(parts), message.name, message.native, paused=message.paused)
-            if changed
-            else message
+            if not self.profile.unique_call_ids:
+                self.used_ids = set()
+        parts = tuple([self._fit(part) if type(part) is ToolCall else part for part in message.parts])
+        if parts == message.parts:
+            return message
+        return Message("assistant", parts, message.name, message.native, paused=message.paused)
+
+    def _as_text_only(self, message: Message) -> Message:
+        for call in message.tool_calls:
+            self.report.change("call-as-text", "the model takes no calls in a history; this one is marked text")
+            self.name_by_id[call.id] = call.name
+        return replace(
+            message, parts=tuple(mark_call(part) if type(part) is ToolCall else part for part in message.parts)
         )
 
     def answer(self, result: ToolResult) -> tuple[Part, ...]:
@@ -113,7 +121,7 @@ class Calls:
                     "result-missing", f"the call to {call.name!r} has no result in its turn; one says so"
                 )
                 stand_in = ToolResult(call.id, (Text(NO_RESULT),), call.name, profile.error_flag)
-                results.append((position, self.rules.answering(call, stand_in) if call.native else stand_in))
+                results.append((position, self._paired(stand_in, call)))
             self.report.index = index
         if profile.named_results and (ordered := sorted(results, key=lambda entry: entry[0])) != results:
             self.report.change("result-order", "results put in the order of their calls")
@@ -140,9 +148,11 @@ class Calls:
         if profile.call_signature and not self.asked and not call.signature:
             report.change("signature-missing", "an unsigned call carries the provider's stand-in signature")
             call = replace(call, signature=profile.call_signature, issuer=profile.issuer)
-        if call_id is call.id and raw is call.raw_arguments and name == call.name:
-            return call
-        return replace(call, id=call_id, name=name, raw_arguments=raw)
+        self.name_by_id[call.id] = call.name
+        if call_id is not call.id or raw is not call.raw_arguments or name != call.name:
+            call = replace(call, id=call_id, name=name, raw_arguments=raw)
+        self.asked.append(call)
+        return call
 
     def _new_id(self, given: str) -> str:
         new = respell_id(given, self.profile.call_ids)
@@ -185,9 +195,12 @@ class Calls:
                 self.inside += tuple(part for part in result.content if type(part) is not Text)
             if result.running:
                 self.running[own_id] = call
+        self.results.append((position, self._paired(result, call)))
+
+    def _paired(self, result: ToolResult, call: ToolCall) -> ToolResult:
         if result.call_id != call.id or result.name is not None or self.profile.named_results:
             result = replace(result, call_id=call.id, name=call.name)
-        self.results.append((position, self.rules.answering(call, result) if call.native else result))
+        return self.rules.answering(call, result) if call.native else result
 
     def _as_text(self, result: ToolResult) -> tuple[Part, ...]:
         name = self.name_by_id.get(result.call_id) if result.call_id else None

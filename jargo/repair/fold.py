@@ -17,16 +17,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from jargo.jsontext import encode
-from jargo.messages import AnyMessage, LLMSpecificMessage, Media, Message, NativePart, Part, Reasoning, ToolResult
+from jargo.messages import AnyMessage, LLMSpecificMessage, Media, Message, NativePart, Part, Reasoning, Text, ToolResult
 from jargo.profiles import Profile
 from jargo.repair.binding import Prefix, Writer
 from jargo.repair.calls import Calls
 from jargo.repair.marking import wrap
-from jargo.repair.parts import PartFitter, is_plain_text
+from jargo.repair.parts import PartFitter
 from jargo.repair.passthrough import read_passthrough, write_with_passthrough
 from jargo.repair.prompt import compose_prompt
 from jargo.repair.report import Report
 from jargo.repair.rules import FormatRules
+from jargo.repair.sound import is_plain, results_of_round
 from jargo.repair.turns import Turns
 from jargo.schema import ValueMap
 from jargo.tools import ToolSpec
@@ -85,24 +86,30 @@ class Fold:
 
     def feed(self, messages: list[AnyMessage]) -> None:
         """Repair the messages that are new since the last call."""
-        out, next_role = self.turns.out, self.next_role
-        new = messages[self.count :]
-        for index, message in enumerate(new, self.count):
-            if (
-                type(message) is Message
-                and message.role == next_role
-                and len(message.parts) == 1
-                and is_plain_text(message.parts[0])
-                and not (message.name or message.native or message.after_filler)
-            ):
-                out.append(message)
-                next_role = "assistant" if next_role == "user" else "user"
-            else:
-                self.report.index = index
-                self._add(message)
-                next_role = self._next_role()
-        self.count += len(new)
-        self.next_role = next_role
+        out, next_role, first = self.turns.out, self.next_role, self.count
+        new = messages[first:]
+        pending = enumerate(new, 1)
+        for after, message in pending:
+            if type(message) is Message and message.role == next_role and not (message.name or message.native):
+                parts = message.parts
+                if len(parts) == 1 and type(parts[0]) is Text and is_plain(parts[0]) and not message.after_filler:
+                    out.append(message)
+                    next_role = "assistant" if next_role == "user" else "user"
+                    continue
+                if (
+                    self.profile.tool_history
+                    and not message.after_filler
+                    and (results := results_of_round(message, new, after))
+                ):
+                    self.report.index = first + after - 1
+                    out += self.calls.whole_round(message, results)
+                    for _ in results:
+                        next(pending)
+                    continue
+            self.report.index = first + after - 1
+            self._add(message)
+            next_role = self._next_role()
+        self.count, self.next_role = first + len(new), next_role
 
     def closed(self, report: Report) -> "Fold":
         """A fork in which nothing waits any longer."""
@@ -154,7 +161,7 @@ class Fold:
     # The prompt, and later instructions
 
     def _add_instruction(self, message: Message) -> None:
-        media = tuple(part for part in message.parts if isinstance(part, Media))
+        media = tuple([part for part in message.parts if isinstance(part, Media)])
         if media:
             self.report.change("media-moved", f"media follows this {message.role} message, in a user message")
             message = replace(message, parts=tuple(part for part in message.parts if not isinstance(part, Media)))

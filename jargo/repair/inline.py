@@ -49,7 +49,8 @@ class Inline(Struct, frozen=True):
         """In pixels, or less than 1 if the image's header does not say."""
         import imagesize
 
-        return int(max(imagesize.get(BytesIO(self.head(4 * _SLICE)))))
+        is_jpeg = self.text.startswith("/9j/", self.start)  # Its size may stand behind a thumbnail.
+        return int(max(imagesize.get(BytesIO(self.head(4 * _SLICE if is_jpeg else 64)))))
 
 
 def is_data_url(text: str) -> bool:

@@ -82,7 +82,10 @@ def type_of_content(head: bytes, stated: str | None) -> str | None:
 
 
 def _first_match(marks: dict[str, bytes], head: bytes) -> str | None:
-    return next((media_type for media_type, mark in marks.items() if re.match(mark, head, re.DOTALL)), None)
+    for media_type, mark in marks.items():
+        if re.match(mark, head, re.DOTALL):
+            return media_type
+    return None
 
 
 def synonyms(media_type: str) -> tuple[str, ...]:

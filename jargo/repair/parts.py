@@ -10,33 +10,11 @@ from jargo.messages import Content, Media, Message, NativePart, Part, Reasoning,
 from jargo.profiles import Profile
 from jargo.repair.report import Report
 from jargo.repair.rules import FormatRules
+from jargo.repair.sound import is_plain
 from jargo.repair.spelling import matcher
 
 if TYPE_CHECKING:
     from jargo.repair.media import MediaFitter
-
-
-def is_plain_text(part: Part) -> bool:
-    """Whether a part is words and nothing else, which every provider takes as they are."""
-    return (
-        type(part) is Text
-        and part.cache is None
-        and part.native is None
-        and part.signature is None
-        and (text := part.text) != ""
-        and not text.isspace()
-        and (text.isascii() or well_formed(text) is text)
-    )
-
-
-def _is_plain(part: Part) -> bool:
-    if type(part) is ToolCall:
-        plain = part.raw_arguments.isascii()
-    elif type(part) is ToolResult:
-        plain = len(part.content) == 1 and is_plain_text(part.content[0])
-    else:
-        return is_plain_text(part)
-    return plain and part.cache is None and part.native is None and part.signature is None
 
 
 class PartFitter:
@@ -53,7 +31,7 @@ class PartFitter:
 
     def fit(self, message: Message) -> Message:
         """The message with only what the model takes. The same object, if that is all of it."""
-        if message.name is None and message.native is None and all(map(_is_plain, message.parts)):
+        if message.name is None and message.native is None and all(map(is_plain, message.parts)):
             return message
         parts = self._fit_all(message.parts)
         name = message.name

@@ -55,8 +55,10 @@ def fit_tools(
     if profile.max_tools is not None and len(given) > profile.max_tools:
         report.refuse(f"the model takes at most {profile.max_tools} tools, and there are {len(given)}")
 
+    if len({spec.name for spec in given}) < len(given):
+        given = _distinct(given, report)
     fitter = _Fitter(rules.id, profile, report, taken={spec.name for spec in given if spec.hosted})
-    specs = tuple([spec if spec.hosted else fitter.fit(spec) for spec in _distinct(given, report)])
+    specs = tuple([spec if spec.hosted else fitter.fit(spec) for spec in given])
     return Toolbox(specs, choice, fitter.own_names, fitter.mappings)
 
 

@@ -3,7 +3,6 @@
 from copy import copy
 from typing import Any, Self
 
-
 from jargo.messages import Media, Message, Part, Text, ToolCall
 from jargo.profiles import Profile
 from jargo.repair.cache import Slot, lift_marks

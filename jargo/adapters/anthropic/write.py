@@ -12,8 +12,11 @@ from jargo.tools import ToolChoice, ToolSpec
 def write_messages(messages: list[Message]) -> list[Json]:
     written = []
     for message in messages:
-        role = message.role
-        item = {"role": "user" if role == "tool" else role, "content": write_content(message.parts)}
+        role, parts = message.role, message.parts
+        if len(parts) == 1 and type(only := parts[0]) is Text and only.cache is None and only.native is None:
+            item: Json = {"role": role, "content": only.text}
+        else:
+            item = {"role": "user" if role == "tool" else role, "content": write_content(parts)}
         if message.native is not None:
             item.update(message.native.fields)
         written.append(item)

@@ -1,5 +1,6 @@
 """The adapter for Bedrock's Converse and ConverseStream."""
 
+from functools import cached_property
 from urllib.parse import quote
 
 from jargo.adapters.anthropic import thinking
@@ -15,6 +16,7 @@ from jargo.findings import Problem
 from jargo.jsontext import Json
 from jargo.messages import Message, Native, Part
 from jargo.options import Options, Settings
+from jargo.profiles.anthropic import ClaudeProfile
 from jargo.profiles.bedrock import BEDROCK, BedrockProfile
 from jargo.reading import optional, required
 from jargo.repair.report import Report
@@ -33,11 +35,15 @@ class BedrockAdapter(Adapter[BedrockProfile]):
         look_back=20,
     )
 
+    @cached_property
+    def _claude(self) -> ClaudeProfile | None:
+        return self.profile.claude_rules()
+
     # Repair
 
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
         settings = super().fit_settings(settings, toolbox, report)
-        claude = self.profile.claude_rules()
+        claude = self._claude
         return thinking.fit_claude_settings(settings, toolbox, claude, report) if claude else settings
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:
@@ -56,7 +62,7 @@ class BedrockAdapter(Adapter[BedrockProfile]):
         return repair.takes_mark(section, item, self.profile)
 
     def takes_prefill(self, settings: Settings) -> bool:
-        claude = self.profile.claude_rules()
+        claude = self._claude
         return thinking.takes_prefill(settings, claude) if claude else self.profile.prefill
 
     def as_prefill(self, message: Message, report: Report) -> Message:
