@@ -47,6 +47,7 @@ class ResponseAssembler:
         self.finished = False
         self._response: Json = {}
         self._slots: dict[int, _Slot] = {}
+        self._places: dict[str | None, int] = {}
         self._calls = 0
 
     def feed(self, event: Json) -> Sequence[Delta]:
@@ -54,11 +55,11 @@ class ResponseAssembler:
             return ()
         kind = event.get("type")
         if kind in self.text_events:
-            slot = self._slots.get(event.get("output_index", 0)) or self._slot(event, "message")
+            slot = self._slots.get(self._place(event)) or self._slot(event, "message")
             slot.pieces.append(event["delta"])
             return (TextDelta(event["delta"]),)
         if kind in _ARGUMENT_EVENTS:
-            slot = self._slots[event["output_index"]]
+            slot = self._slots[self._place(event)]
             slot.pieces.append(event["delta"])
             return (ToolCallDelta(slot.call_index or 0, event["delta"]),)
         if kind in _REASONING_EVENTS:
@@ -82,7 +83,15 @@ class ResponseAssembler:
     def _slot(self, event: Json, kind: str) -> _Slot:
         """The event's item. Some servers send pieces of an item that they never announced."""
         item = {"type": kind, "role": "assistant"}
-        return self._slots.setdefault(event.get("output_index", 0), _Slot(item))
+        return self._slots.setdefault(self._place(event), _Slot(item))
+
+    def _place(self, event: Json) -> int:
+        """llama.cpp sends no `output_index`, so there an item is known by its id."""
+        place: int | None = event.get("output_index")
+        if place is not None:
+            return place
+        item = event.get("item") or {}
+        return self._places.setdefault(event.get("item_id") or item.get("id") or item.get("call_id"), len(self._places))
 
     def _add_reasoning(self, event: Json) -> Sequence[Delta]:
         slot, section = self._slot(event, "reasoning"), event.get("summary_index") or event.get("content_index") or 0

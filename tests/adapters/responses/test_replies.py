@@ -157,3 +157,18 @@ def test_the_sdk_sends_the_body_and_its_reply_is_read():
 def test_the_sdks_stream_is_read():
     request = ask(stream=True)
     assert convert(request.read_stream(through_sdk(request, STREAM)).message).body["input"][:4] == WHOLE["output"]
+
+
+def test_items_with_no_index_are_told_apart_by_their_ids():
+    def added(call_id):
+        item = {"type": "function_call", "call_id": call_id, "name": "weather", "arguments": ""}
+        return {"type": "response.output_item.added", "item": item}
+
+    def arguments(call_id, text):
+        return {"type": "response.function_call_arguments.delta", "item_id": call_id, "delta": text}
+
+    words = {"type": "response.output_text.delta", "item_id": "msg_1", "delta": "Looking."}
+    events = [words, added("a"), added("b"), arguments("a", '{"n":1}'), arguments("b", '{"n":2}')]
+    reply = convert(QUESTION).read_stream([*events, {"type": "response.completed"}])
+    assert reply.text == "Looking."
+    assert [(call.id, call.arguments) for call in reply.tool_calls] == [("a", {"n": 1}), ("b", {"n": 2})]
