@@ -3,7 +3,7 @@
     python tools/local_server.py -- pytest tests/e2e
 
 The server is llama.cpp with SmolLM2-135M-Instruct, and the command finds its URL in JARGO_LOCAL_SERVER.
-The first run needs micromamba, and installs about 1.4 GB into the cache folder. The exit status is the command's.
+The first run needs micromamba, and installs about 1.1 GB into the cache folder. The exit status is the command's.
 """
 
 import argparse

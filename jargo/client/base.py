@@ -83,7 +83,7 @@ class BaseClient(Generic[Http]):
             options["stream"] = True
         key = read_key(api_key, "api_key")
         request = self.adapter_for(model).convert(context, **options)
-        return Exchange(self._route, request, trace, (lambda: key) if key else self._credential, stream)
+        return Exchange(self._route, request, trace, self._credential if key is None else lambda: key, stream)
 
     def _stream_exchange(
         self, context: LLMContext, model: str | None, api_key: str | None, options: Options

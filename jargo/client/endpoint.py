@@ -60,8 +60,8 @@ class Endpoint:
 
 
 def read_key(given: object, place: str) -> str | None:
-    """A key without the line break that files leave on it. None if there is none."""
-    return None if given is None else _header_value(given, place) or None
+    """A key without the line break that files leave on it. An empty one stays empty, so no other stands in for it."""
+    return None if given is None else _header_value(given, place)
 
 
 def _header_value(given: object, place: str) -> str:

@@ -81,19 +81,23 @@ class Exchange:
         headers |= endpoint.headers
         if betas:  # A list: the caller's names add to those that the body needs.
             headers["anthropic-beta"] = ",".join(betas)
-        key = read_key(credential, "credential")
-        self._has_key = bool(key or http.auth) or any(
-            name in headers or name in http.headers for name in (endpoint.service.key_header, "authorization")
-        )
-        if not self._has_key and (key := endpoint.environment_key()):
-            self._has_key = True
-        if key:
-            headers |= endpoint.key_headers(key)
-        elif endpoint.needs_key and not self._has_key:
-            raise InputError(f"{endpoint.service.name} needs a key: {endpoint.key_advice}")
+        self._add_key(headers, read_key(credential, "credential"))
         url, content = endpoint.url_for(self.request.path), self.request.to_bytes()
         self._sent = http.build_request("POST", url, content=content, headers=headers, timeout=self.route.timeout)
         return self._sent
+
+    def _add_key(self, headers: dict[str, str], key: str | None) -> None:
+        endpoint, http = self.route.endpoint, self.route.http
+        names = (endpoint.service.key_header, "authorization")
+        has_own = http.auth is not None or any(name in headers or name in http.headers for name in names)
+        if key is None and not has_own:
+            key = endpoint.environment_key()
+        self._has_key = has_own or bool(key)
+        if key:
+            headers |= endpoint.key_headers(key)
+        elif endpoint.needs_key and not has_own:
+            advice = endpoint.key_advice if key is None else "the one given is empty"
+            raise InputError(f"{endpoint.service.name} needs a key: {advice}")
 
     # Receiving
 

@@ -91,6 +91,13 @@ def test_the_most_specific_key_wins(mocked, sent, monkeypatch):
     assert [request.headers["authorization"][7:] for request in sent] == ["header", "client", "function", "call"]
 
 
+def test_an_empty_key_does_not_spend_another_account(mocked, sent, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "variable")
+    with pytest.raises(jargo.InputError, match="empty"):
+        mocked(api_key="client").send(hello(), api_key="")
+    assert sent == []
+
+
 def test_each_try_asks_for_a_fresh_credential(mocked, sent, waits):
     post(mocked(status=500, credential=iter("abc").__next__))
     assert [request.headers["authorization"] for request in sent] == ["Bearer a", "Bearer b", "Bearer c"]
