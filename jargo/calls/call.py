@@ -57,6 +57,7 @@ class Call(Generic[In, Out]):
             self.tags = tuple(read_each(tags, lambda tag: read_name(tag, ""), "tags"))
             self.input = Shape(name, input_type, self.description)
             self.output = Shape(name, output_type)
+            self._output_schema = OutputSchema.of(self.output.schema, name)
             if not (render is None or callable(render)):
                 raise InputError(f"must be a function, not {type(render).__name__}", "render")
             self._render = render
@@ -104,10 +105,10 @@ class Call(Generic[In, Out]):
         return rendered if isinstance(rendered, list | tuple) else [rendered]
 
     def _schema_form(self) -> Form[Out]:
-        return Form(self._read_json, output_schema=OutputSchema.of(self.output.schema, self.name))
+        return Form(self._read_json, output_schema=self._output_schema)
 
     def _text_form(self) -> Form[Out]:
-        schema = snapshot(self.output.schema)
+        schema = self._output_schema.schema.decode()
         return Form(self._read_json, f"Answer with JSON that follows this JSON Schema, and nothing else:\n{schema}")
 
     def _read_json(self, reply: Reply) -> Out:

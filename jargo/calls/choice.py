@@ -14,7 +14,7 @@ from jargo.calls.text import as_json, json_in, parse_json
 from jargo.calls.toml import read_toml, required_nulls, write_templates
 from jargo.context import LLMContext
 from jargo.errors import InputError
-from jargo.jsontext import snapshot
+from jargo.jsontext import Json, snapshot
 from jargo.messages import Message
 from jargo.options import OutputSchema
 from jargo.reading import read_each
@@ -56,7 +56,7 @@ def _read_selection(given: Any) -> Shape[BaseModel]:
 def _schema_form(shapes: Shapes) -> Form[BaseModel]:
     # Described together, the selections share one table of definitions in which no names clash.
     together = schema_of(GenericAlias(tuple, tuple(shape.annotation for shape in shapes)))
-    branches = [closed_object({shape.name: own}) for shape, own in zip(shapes, together["prefixItems"], strict=True)]
+    branches = [_branch(shape, own) for shape, own in zip(shapes, together["prefixItems"], strict=True)]
     schema = closed_object({_ROOT: {"anyOf": branches}}) | definitions(together)
     # Some servers enforce a schema and never show it to the model.
     menu = snapshot({shape.name: shape.description or "" for shape in shapes})
@@ -64,6 +64,12 @@ def _schema_form(shapes: Shapes) -> Form[BaseModel]:
         f'Choose exactly one of these, and answer in JSON as {{"{_ROOT}": {{its name: {{its parameters}}}}}}:\n{menu}'
     )
     return Form(partial(_read_json, shapes), instruction, output_schema=OutputSchema.of(schema, "choice"))
+
+
+def _branch(shape: Shape[BaseModel], reference: Json) -> Json:
+    # Left open, a selection without parameters would read as a free-form object, which cannot be strict.
+    takes_any = shape.schema["properties"] or shape.schema.get("additionalProperties")
+    return closed_object({shape.name: reference if takes_any else closed_object({})})
 
 
 def _toml_form(shapes: Shapes) -> Form[BaseModel]:

@@ -36,7 +36,8 @@ class Driver:
             raise InputError("a driver and its observer must be functions")
         self._function, self.observer, self.default_options = function, observer, defaults
         lacking = dict.fromkeys(("output_schema", "json_mode", "serial_calls", "strict_tools"), False)
-        self._adapter = adapter("compatible", "driver", lacking | {"tools": self._takes_tools})
+        with_tools = dict.fromkeys(("tools", "tool_history"), self._takes_tools)
+        self._adapter = adapter("compatible", "driver", lacking | with_tools)
 
     def adapter_for(self, model: str | None) -> Adapter[Any]:
         return self._adapter

@@ -1,9 +1,10 @@
 """The types that an answer may have, and the local validation that every answer goes through."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from jargo.client import FailedField
 from jargo.errors import InputError
@@ -64,10 +65,20 @@ class Shape(Generic[T_co]):
     """A type under the name and the description that a model knows it by."""
 
     def __init__(self, name: str, annotation: type[T_co], description: str | None = None) -> None:
-        self.name, self.annotation = name, annotation
-        self.schema = _with_root_inlined(schema_of(annotation))
-        self.description: str | None = description or self.schema.get("description")
-        self.adapter = TypeAdapter(annotation)
+        self.name, self.annotation, self._description = name, annotation, description
+        try:
+            self.adapter = TypeAdapter(annotation)
+        except PydanticUserError as error:
+            raise InputError(f"{annotation!r} is not a type for pydantic: {str(error).splitlines()[0]}") from None
+
+    @cached_property
+    def schema(self) -> Json:
+        """Made on demand, since an input that a function renders need not have one."""
+        return _with_root_inlined(schema_of(self.annotation))
+
+    @property
+    def description(self) -> str | None:
+        return self._description or self.schema.get("description")
 
     @property
     def has_fields(self) -> bool:

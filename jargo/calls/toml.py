@@ -31,7 +31,15 @@ def write_templates(shapes: Sequence[Shape[Any]]) -> str:
 
 
 def read_toml(text: str) -> Json:
-    source = data_in(without_thoughts(text), TOML_START)
+    """The TOML that `text` is, or that it holds in a code fence or after some words."""
+    text = without_thoughts(text)
+    try:
+        return _parse(text)
+    except Invalid:
+        return _parse(data_in(text, TOML_START))
+
+
+def _parse(source: str) -> Json:
     if not _DEEP_KEY.search(source):
         try:
             return tomllib.loads(source)
