@@ -1,4 +1,6 @@
-"""A token estimate that needs no tokenizer. It errs high: English is nearer four bytes a token than three."""
+"""A token estimate that needs no tokenizer. It errs high on prose, which is nearer four bytes a token than three."""
+
+import re
 
 from jargo.context import LLMContext
 from jargo.messages import AnyMessage, Image, LLMSpecificMessage, Media, Part, Reasoning, Text, ToolCall, ToolResult
@@ -10,6 +12,8 @@ FRAMING_TOKENS = 4
 MEDIA_TOKENS = 1600
 """For an image, and the least for any other file."""
 MEDIA_BYTES_PER_TOKEN = 30
+
+_INLINE_FILE = re.compile(rf"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{{{MEDIA_TOKENS * BYTES_PER_TOKEN},}}")
 
 
 def estimate_tokens(context: LLMContext) -> int:
@@ -27,13 +31,19 @@ def tool_tokens(tools: ToolsSchema) -> int:
 
 def message_tokens(message: AnyMessage) -> int:
     if isinstance(message, LLMSpecificMessage):
-        return FRAMING_TOKENS + text_tokens(message.json)
-    return FRAMING_TOKENS + sum(map(_part_tokens, message.parts))
+        return FRAMING_TOKENS + json_tokens(message.json)
+    return FRAMING_TOKENS + text_tokens(message.name or "") + sum(map(_part_tokens, message.parts))
 
 
 def text_tokens(text: str) -> int:
     size = len(text) if text.isascii() else len(text.encode(errors="replace"))
     return -(-size // BYTES_PER_TOKEN)
+
+
+def json_tokens(native: str) -> int:
+    """For native JSON, in which a long run of base64 is a file and not words."""
+    text, files = _INLINE_FILE.subn("", native)
+    return text_tokens(text) + files * MEDIA_TOKENS
 
 
 def _part_tokens(part: Part) -> int:
@@ -47,11 +57,13 @@ def _part_tokens(part: Part) -> int:
         return max(text_tokens(part.text), text_tokens(part.signature or ""))
     if isinstance(part, Media):
         return _media_tokens(part)
-    return text_tokens(part.native.json) if part.native else 0
+    return json_tokens(part.native.json) if part.native else 0
 
 
 def _media_tokens(media: Media) -> int:
     source = media.data or media.url or ""
+    if not media.data and not source.startswith("data:"):
+        return MEDIA_TOKENS
     size = len(source) * 3 // 4
     if (media.media_type or source[5:64]).startswith(("text/", "application/json")):
         return size // BYTES_PER_TOKEN + FRAMING_TOKENS

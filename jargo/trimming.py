@@ -5,18 +5,22 @@ the roundest among those that keep between half of the room and all of it. Round
 history, so the same cut is chosen again and again as the history grows, with no state kept.
 """
 
+import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import accumulate
 
 from msgspec.structs import replace
 
 from jargo.context import LLMContext
 from jargo.errors import InputError
-from jargo.messages import AnyMessage, Message, Reasoning, ToolCall, ToolResult, Value
+from jargo.messages import AnyMessage, LLMSpecificMessage, Message, NativePart, Reasoning, ToolCall, ToolResult, Value
 from jargo.tokens import message_tokens, tool_tokens
 
 Counter = Callable[[LLMContext], int]
+
+# How native JSON names a call. Under "id" it is the call itself; under the other keys it may be either end.
+_NATIVE_ID = re.compile(r'"(id|call_id|tool_call_id|tool_use_id|toolUseId)":"([^"\\]+)"')
 
 
 class _Cut(Value, frozen=True):
@@ -29,8 +33,10 @@ class _Cut(Value, frozen=True):
 
 
 def trim(context: LLMContext, budget: int, count: Counter | None) -> list[AnyMessage]:
-    if type(budget) is not int or budget < 0:
+    if type(budget) not in (int, float) or not budget >= 0:
         raise InputError("must be a number of tokens", "budget")
+    if count is not None and not callable(count):
+        raise InputError("must be a function from a context to its number of tokens", "count")
     messages = list(context.messages)
     prompt_end = next((index for index, message in enumerate(messages) if not _instructs(message)), len(messages))
 
@@ -54,7 +60,9 @@ def trim(context: LLMContext, budget: int, count: Counter | None) -> list[AnyMes
             f"the tools, the system prompt and the last turn alone are {least} tokens, over {budget}", "budget"
         )
     first = bisect_left(cuts, True, hi=len(cuts) - 1, key=lambda cut: size(cut) <= budget)
-    last = bisect_left(cuts, True, lo=first, key=lambda cut: size(cut) < (least + budget) / 2)
+    # Half must not depend on the newest turn, or a cut near it would come and go.
+    half = (size(_Cut(len(messages), None, whole.rank)) + budget) / 2
+    last = bisect_left(cuts, True, lo=first, key=lambda cut: size(cut) < half)
     roundest = max(cuts[first:last] or [cuts[first]], key=lambda cut: cut.rank)
     # A caller's counter need not shrink with every cut.
     return kept(roundest if size(roundest) <= budget else cuts[first])
@@ -69,7 +77,9 @@ def _estimator(context: LLMContext, messages: list[AnyMessage], prompt_end: int)
 
 
 def _instructs(message: AnyMessage) -> bool:
-    return isinstance(message, Message) and message.role in ("system", "developer")
+    if isinstance(message, Message):
+        return message.role in ("system", "developer")
+    return isinstance(native := message.message, dict) and native.get("role") in ("system", "developer")
 
 
 def _cuts(messages: list[AnyMessage], prompt_end: int) -> list[_Cut]:
@@ -85,18 +95,21 @@ def _cuts(messages: list[AnyMessage], prompt_end: int) -> list[_Cut]:
         if message.role == "user" and not any(type(part) is ToolResult for part in message.parts):
             task, turns = index, turns + 1
             cut = _Cut(index, None, (True, turns & -turns))
-        elif message.role == "assistant" and _role(messages[index - 1]) in ("tool", "assistant"):
+        elif message.role == "assistant" and task != (start := _step_start(messages, index, task, tied)) - 1:
             steps += 1
-            cut = _Cut(index, task, (False, steps & -steps))
+            cut = _Cut(start, task, (False, steps & -steps))
         else:
             continue
-        if index > prompt_end and not tied[index]:
+        if cut.start > prompt_end and not tied[cut.start]:
             cuts.append(cut)
     return cuts
 
 
-def _role(message: AnyMessage) -> str | None:
-    return message.role if isinstance(message, Message) else None
+def _step_start(messages: list[AnyMessage], index: int, task: int | None, tied: list[int]) -> int:
+    """Passthrough messages just before an assistant message, such as its reasoning, stay with it."""
+    while task is not None and isinstance(messages[index - 1], LLMSpecificMessage) and not tied[index - 1]:
+        index -= 1
+    return index
 
 
 def _tied_to_earlier(messages: list[AnyMessage]) -> list[int]:
@@ -104,13 +117,27 @@ def _tied_to_earlier(messages: list[AnyMessage]) -> list[int]:
     steps = [0] * (len(messages) + 1)
     called_at: dict[str, int] = {}
     for index, message in enumerate(messages):
-        for part in message.parts if isinstance(message, Message) else ():
-            if type(part) is ToolCall:
-                called_at[part.id] = called_at[""] = index
-            elif type(part) is ToolResult and part.call_id in called_at:
-                steps[called_at[part.call_id] + 1] += 1
+        for call_id, is_call in _mentions(message):
+            if is_call or (is_call is None and call_id not in called_at):
+                called_at[call_id] = called_at[""] = index
+            elif call_id in called_at:
+                steps[called_at[call_id] + 1] += 1
                 steps[index + 1] -= 1
     return list(accumulate(steps))
+
+
+def _mentions(message: AnyMessage) -> Iterator[tuple[str, bool | None]]:
+    """The id of each call (True) and result (False), hosted ones too. None where native JSON does not say which."""
+    natives = [message.json] if isinstance(message, LLMSpecificMessage) else []
+    for part in message.parts if isinstance(message, Message) else ():
+        if type(part) is ToolCall:
+            yield part.id, True
+        elif type(part) is ToolResult:
+            yield part.call_id, False
+        elif type(part) is NativePart and part.native:
+            natives.append(part.native.json)
+    for native in natives:
+        yield from ((call_id, key == "id" or None) for key, call_id in _NATIVE_ID.findall(native))
 
 
 def _unbound(message: AnyMessage) -> AnyMessage:

@@ -12,6 +12,7 @@ from jargo.jsontext import Json
 Section = Literal["tools", "system", "messages"]
 
 _MARKS = ("cache_control", "prompt_cache_breakpoint")
+_NOTHING: tuple[Any, ...] = (None, [])
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _CONTENT_KEYS = ("content", "parts", "output")
 _DECLARATIONS = ("functionDeclarations", "function_declarations")
@@ -37,9 +38,10 @@ class Block(Struct):
 
 
 def at_path(body: Json, path: str) -> Any:
+    """The value at a dotted path, or the shorthand that stands on the way to it, such as a prompt as a string."""
     value: Any = body
     for key in path.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
+        value = value.get(key) if isinstance(value, dict) else value
     return value
 
 
@@ -61,7 +63,8 @@ def _walk(body: Json, adapter: Adapter[Any]) -> Iterator[Block]:
         for path, tool in _items(key, at_path(body, key)):
             group = next((name for name in _DECLARATIONS if isinstance(tool, dict) and name in tool), None)
             for inner_path, declared in _items(f"{path}.{group}", tool[group]) if group else [(path, tool)]:
-                yield _block("tools", inner_path, None, declared)
+                if not (isinstance(declared, dict) and declared.get("defer_loading")):  # It is not in the prefix.
+                    yield _block("tools", inner_path, None, declared)
     for key in adapter.cache_layout.system:
         for path, part in _items(key, at_path(body, key)):
             yield _block("system", path, None, part)
@@ -72,7 +75,9 @@ def _walk(body: Json, adapter: Adapter[Any]) -> Iterator[Block]:
         if role not in ("system", "developer"):
             section = "messages"
         content_key = next((key for key in _CONTENT_KEYS if key in fields), "content")
-        rest = {key: value for key, value in fields.items() if key not in ("role", content_key) and value is not None}
+        rest = {
+            key: value for key, value in fields.items() if key not in ("role", content_key) and value not in _NOTHING
+        }
         for part_path, part in _items(f"{path}.{content_key}", fields.get(content_key)):
             yield _block(section, part_path, role, part)
         if rest.get("type") == "message":
@@ -93,13 +98,13 @@ def _block(section: Section, path: str, role: Any, value: Any) -> Block:
 
 
 def _canonical(value: Any) -> Any:
-    """Without markers and nulls, with keys in order, and with a lone text block as its string."""
+    """Without markers and empty fields, with keys in order, and with a lone text block as its string."""
     if isinstance(value, list):
         items = [_canonical(item) for item in value]
         return items[0] if len(items) == 1 and isinstance(value[0], dict) and isinstance(items[0], str) else items
     if not isinstance(value, dict):
         return value
-    keys = sorted(key for key in value if key not in _MARKS and value[key] is not None)
+    keys = sorted(key for key in value if key not in _MARKS and value[key] not in _NOTHING)
     if keys == ["text"] or (keys == ["text", "type"] and value["type"] in _TEXT_TYPES):
         return value["text"]
     return {key: value[key] if key in _FREE_FORM else _canonical(value[key]) for key in keys}

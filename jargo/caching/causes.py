@@ -23,11 +23,17 @@ def explain(old: list[Block], new: list[Block], index: int) -> tuple[str, str]:
         return "system-changed", f"the system prompt changed {_contrast(before, after)}"
     if after is None:
         return "history-shortened", "the later request ends before the cached prefix does"
-    if any(after.same_as(block) for block in old[index + 1 :]):
+    if _comes_later(new, old, index):
         return "history-trimmed", "earlier messages were removed"
-    if any(before.same_as(block) for block in new[index + 1 :]):
+    if _comes_later(old, new, index):
         return "history-inserted", "a message was put in before ones that were cached"
     return "message-changed", f"an earlier message changed {_contrast(before, after)}"
+
+
+def _comes_later(row: list[Block], other: list[Block], index: int) -> bool:
+    """Whether what `row` has at `index` stands further on in `other`. One block is too little: many say "ok"."""
+    run = row[index : index + 2]
+    return any(all(map(Block.same_as, run, other[start : start + 2])) for start in range(index + 1, len(other)))
 
 
 def _explain_tools(old: list[Block], new: list[Block], index: int) -> tuple[str, str]:
@@ -52,12 +58,13 @@ def _tool_name(tool: Any) -> str:
 
 def _contrast(before: Block, after: Block) -> str:
     if before.value == after.value:
-        return "its role" if before.role != after.role else "the order of its keys"
+        return "its role" if before.role != after.role else "the order of its keys, or the type of a value"
     old, new = (shown(block.value) for block in (before, after))
     if old == new:
         return "in a credential"
     start = max(len(commonprefix([old, new])) - _BEFORE, 0)  # noqa: RUF071 (text, not paths)
-    was, now = (text[start : start + _BEFORE + _AFTER] for text in (old, new))
+    end = start + _BEFORE + _AFTER
+    was, now = (f"{'...' * (start > 0)}{text[start:end]}{'...' * (len(text) > end)}" for text in (old, new))
     return f"from {was!r} to {now!r}"
 
 

@@ -1,20 +1,23 @@
 """The first change between two requests, in the order that their provider caches."""
 
-import re
+from bisect import bisect_left
 from typing import Any
 
 from jargo.adapters.base import Adapter
+from jargo.adapters.formats import likeliest_format
 from jargo.adapters.registry import adapter as make_adapter
 from jargo.caching.blocks import Block, at_path, blocks_of
 from jargo.caching.causes import explain, shown
 from jargo.errors import InputError
 from jargo.jsontext import Json, snapshot
 from jargo.messages import Value
+from jargo.profiles.base import HELD_HISTORY_KEYS
 from jargo.reading import read_json, read_json_object
 from jargo.request import Request
-from jargo.tokens import MEDIA_TOKENS, text_tokens
+from jargo.tokens import json_tokens
 
-_BASE64_RUN = re.compile(r"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{4800,}")
+# Ways to spell the default of a setting, which is the same as leaving it out.
+_DEFAULTS: tuple[Any, ...] = (None, {}, {"type": "auto"}, {"auto": {}}, {"type": "text"})
 
 
 class CacheMiss(Value, frozen=True):
@@ -36,14 +39,16 @@ class CacheMiss(Value, frozen=True):
 def cache_diff(before: Any, after: Any, target: str | Adapter[Any] | None = None) -> CacheMiss | None:
     """None if the later request can read all that the earlier one cached, else where and why not.
 
-    Each is a `Request` or a native body. Two native bodies also need `target`.
+    Each is a `Request` or a native body. Without `target`, the format of two bodies is told from their shape.
     """
-    requests = [given for given in (before, after) if isinstance(given, Request)]
-    if target is None and not requests:
-        raise InputError('is needed to compare two native bodies, as in target="anthropic"', "target")
-    adapter = requests[0].adapter if target is None else make_adapter(target) if isinstance(target, str) else target
     old_body, new_body = _body(before, "before"), _body(after, "after")
-    old, new = blocks_of(old_body, adapter), blocks_of(new_body, adapter)
+    adapter = _adapter(target, before, after) or make_adapter(likeliest_format(old_body, new_body))
+    # The provider puts a history that it holds before the request's own, so two such histories cannot be compared.
+    held = any(body.get(key) for body in (old_body, new_body) for key in HELD_HISTORY_KEYS)
+    old, new = (
+        _row(body, given.adapter if isinstance(given, Request) else adapter, place, with_history=not held)
+        for given, body, place in ((before, old_body, "before"), (after, new_body, "after"))
+    )
     layout = adapter.cache_layout
     # Where the provider writes entries only at markers, `entries` are their lengths in blocks.
     entries = [index + 1 for index, block in enumerate(old) if block.marked] if layout.look_back else []
@@ -51,7 +56,7 @@ def cache_diff(before: Any, after: Any, target: str | Adapter[Any] | None = None
 
     def miss(code: str, path: str, cause: str, shared: int) -> CacheMiss:
         read = _longest_read(entries, new, shared, layout.look_back) if layout.look_back else shared
-        sizes = [_tokens(block) for block in old[:cached]]
+        sizes = [json_tokens(block.text or snapshot(block.value)) for block in old[:cached]]
         return CacheMiss(code, path, cause, sum(sizes[read:]), sum(sizes))
 
     if (moved := _moved(before, after, old_body, new_body)) is not None:
@@ -83,6 +88,20 @@ def first_change(old: list[Block], new: list[Block]) -> int:
     return next((index for index, (before, after) in pairs if not before.same_as(after)), min(len(old), len(new)))
 
 
+def _adapter(target: Any, before: Any, after: Any) -> Adapter[Any] | None:
+    if target is not None:
+        return target if isinstance(target, Adapter) else make_adapter(target)
+    return next((given.adapter for given in (before, after) if isinstance(given, Request)), None)
+
+
+def _row(body: Json, adapter: Adapter[Any], place: str, *, with_history: bool) -> list[Block]:
+    if not with_history:
+        return blocks_of(body | {adapter.history_key: []}, adapter)
+    if not isinstance(body.get(adapter.history_key), list | str):
+        raise InputError(f'has no list of "{adapter.history_key}", so it is not a request for {adapter.target}', place)
+    return blocks_of(body, adapter)
+
+
 def _body(given: Any, place: str) -> Json:
     if isinstance(given, Request):
         return given.draft.body()
@@ -106,17 +125,16 @@ def _moved(before: Any, after: Any, old_body: Json, new_body: Json) -> str | Non
 def _changed_setting(old_body: Json, new_body: Json, keys: tuple[str, ...]) -> tuple[str, str] | None:
     for key in keys:
         old, new = at_path(old_body, key), at_path(new_body, key)
-        if old != new:
+        if old != new and not (old in _DEFAULTS and new in _DEFAULTS):
             return key, f"{key} changed from {shown(old)[:60]!r} to {shown(new)[:60]!r}"
     return None
 
 
 def _longest_read(entries: list[int], new: list[Block], shared: int, look_back: int) -> int:
     marks = [index + 1 for index, block in enumerate(new) if block.marked]
-    reached = (entry for entry in entries if entry <= shared and any(0 <= mark - entry < look_back for mark in marks))
+    reached = (
+        entry
+        for entry in entries
+        if entry <= shared and bisect_left(marks, entry) < bisect_left(marks, entry + look_back)
+    )
     return max(reached, default=0)
-
-
-def _tokens(block: Block) -> int:
-    text, files = _BASE64_RUN.subn("", block.text or snapshot(block.value))
-    return text_tokens(text) + files * MEDIA_TOKENS

@@ -1,14 +1,23 @@
 """The command line's grammar."""
 
 from argparse import ArgumentParser
+from typing import NoReturn
 
 from jargo.cli import check, convert, diff, targets
+from jargo.cli.console import Exit, remark
 
 _FILE = "a JSON or JSON Lines file; - is standard input"
 
 
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """The message may quote a file's name, which is no safer for a terminal than its content."""
+        remark(*self.format_usage().splitlines(), f"{self.prog}: error: {message}")
+        self.exit(Exit.BAD_INPUT)
+
+
 def parser() -> ArgumentParser:
-    top = ArgumentParser(
+    top = _Parser(
         prog="jargo",
         description="Turn a conversation into the exact request that an LLM provider takes.",
         epilog="Exit status: 0 for success, 1 for findings or a conversion error, 2 for bad input.",
@@ -43,7 +52,9 @@ def parser() -> ArgumentParser:
     sub = command("diff", diff.run, "explain why the later request cannot read the earlier one's prompt cache")
     sub.add_argument("before", metavar="A", help="the earlier native request; - is standard input")
     sub.add_argument("after", metavar="B", help="the later one")
-    sub.add_argument("--as", dest="target", required=True, metavar="TARGET", help="whose requests they are")
+    sub.add_argument(
+        "--as", dest="target", metavar="TARGET", help="whose requests they are; default: told from their shape"
+    )
 
     command("targets", targets.run, "list the targets, each with its default model")
     return top

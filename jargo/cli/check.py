@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from jargo.adapters.registry import adapter
-from jargo.cli.console import Exit, print_json, print_line, remark
+from jargo.cli.console import Exit, print_json, print_lines, remark
 from jargo.cli.files import Document, for_each_document
 from jargo.reading import read_object
 
@@ -25,8 +25,8 @@ def run(arguments: Namespace) -> Exit:
             if arguments.json:
                 rows.append({"file": document.file, "line": document.line, **asdict(problem)})
             else:
-                print_line(f"{document.place}: {problem.path or 'body'}: {problem.code}: {problem.detail}")
-                print_line(f"  fix: {problem.fix}")
+                finding = f"{document.place}: {problem.path or 'body'}: {problem.code}: {problem.detail}"
+                print_lines(finding, f"  fix: {problem.fix}")
         return Exit.FINDINGS if found else Exit.OK
 
     status = for_each_document(arguments.file, check)

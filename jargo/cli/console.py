@@ -1,8 +1,12 @@
 """Output that is safe for a terminal: nothing from a payload can move the cursor or reorder a line."""
 
+import errno
+import os
 import re
 import sys
+from contextlib import nullcontext
 from enum import IntEnum
+from typing import TextIO
 
 from jargo.errors import InputError, JargoError
 
@@ -15,33 +19,64 @@ class Exit(IntEnum):
     OK = 0
     FINDINGS = 1
     BAD_INPUT = 2
+    BUG = 70
     INTERRUPTED = 130
+    READER_LEFT = 141
 
 
-def exit_for(error: JargoError) -> Exit:
-    return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FINDINGS
+def print_json(encoded: bytes) -> None:
+    if not encoded.isascii() or b"\x7f" in encoded:
+        encoded = _IN_JSON.sub(_escaped, encoded.decode()).encode()
+    _write(sys.stdout, encoded + b"\n")
+
+
+def print_lines(*lines: str) -> None:
+    _write(sys.stdout, _as_text(lines))
+
+
+def remark(*lines: str) -> None:
+    if sys.stderr:
+        _write(sys.stderr, _as_text(lines))
+
+
+def report(error: Exception, place: str = "jargo") -> Exit:
+    """Say in one line what went wrong, and return the exit status for it."""
+    if isinstance(error, JargoError):
+        cause = str(error).replace('on_unsupported="drop"', "--on-unsupported drop")
+        status = Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FINDINGS
+    elif isinstance(error, OSError):
+        place, cause, status = error.filename or place, error.strerror or str(error), Exit.BAD_INPUT
+    elif isinstance(error, MemoryError):
+        cause, status = "there is not enough memory for this input", Exit.BAD_INPUT
+    else:
+        cause, status = f"a bug in jargo or in an adapter ({type(error).__name__}: {str(error)[:200]})", Exit.BUG
+    remark(f"{place}: error: {cause}")
+    return status
+
+
+def discard_unwritten() -> None:
+    """Python flushes on its way out, and complains aloud about a stream that has failed already."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _escaped(found: re.Match[str]) -> str:
     return f"\\u{ord(found[0]):04x}"
 
 
-def print_json(encoded: bytes) -> None:
-    if not encoded.isascii() or b"\x7f" in encoded:
-        encoded = _IN_JSON.sub(_escaped, encoded.decode()).encode()
-    sys.stdout.buffer.write(encoded + b"\n")
+def _as_text(lines: tuple[str, ...]) -> bytes:
+    return "".join(f"{_IN_TEXT.sub(_escaped, line)}\n" for line in lines).encode()
 
 
-def print_line(text: str) -> None:
-    sys.stdout.buffer.write(f"{_safe(text)}\n".encode())
-
-
-def remark(text: str) -> None:
-    if "tqdm" in sys.modules:  # A progress bar is showing, and must be redrawn below the remark.
-        sys.modules["tqdm"].tqdm.write(_safe(text), file=sys.stderr)
-    else:
-        print(_safe(text), file=sys.stderr)
-
-
-def _safe(text: str) -> str:
-    return _IN_TEXT.sub(_escaped, text)
+def _write(stream: TextIO | None, data: bytes) -> None:
+    """Flushed at once, so that the two streams keep their order and a pipe's reader never waits."""
+    if stream is None:
+        raise OSError(errno.EBADF, "standard output is closed")
+    if data:
+        bars = sys.modules.get("tqdm")  # A progress bar has to be taken down, and drawn again below the text.
+        with bars.tqdm.external_write_mode(stream) if bars and stream.isatty() else nullcontext():
+            stream.buffer.write(data)
+            stream.buffer.flush()

@@ -1,11 +1,13 @@
 """`jargo convert`."""
 
 from argparse import Namespace
+from functools import lru_cache
 from typing import Any, cast
 
 import msgspec
 
 from jargo.adapters.base import Adapter
+from jargo.adapters.formats import evident_format
 from jargo.adapters.registry import adapter
 from jargo.cli.console import Exit, print_json, remark
 from jargo.cli.files import Document, for_each_document
@@ -13,31 +15,30 @@ from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import encode
 from jargo.options import Options, read_options
-from jargo.reading import read_json_object
-from jargo.storage import CONTEXT_KEYS, read_context
+from jargo.reading import read_json_object, read_object
+from jargo.request import Request
+from jargo.storage import CONTEXT_KEYS, FORMAT, read_context
 
 _CHAT = "openai"
 
 
 def run(arguments: Namespace) -> Exit:
     target = adapter(arguments.to, arguments.model)
-    source = adapter(arguments.source) if arguments.source else None
+    source = arguments.source and (target if arguments.source == arguments.to else adapter(arguments.source))
     asked = _options(arguments)
 
     def convert(document: Document) -> Exit:
         data = document.parse()
-        reader = source or (adapter(_CHAT) if _is_chat_request(data) else None)
-        context, options = reader.read_request(data) if reader else _read_context(data)
-        request = _with_model(target, reader, data).convert(context, **options | asked)
-        if arguments.redact:
-            from jargo.redaction import redact
-
-            encoded = encode(redact(request.events if target.over_socket else request.body))
-        else:
-            encoded = encode(request.events) if target.over_socket else request.to_bytes()
+        if source:
+            data = read_object(data)
+        reader = source or _reader_for(data)
+        context, options = reader.read_request(data) if reader else (_read_context(data), Options())
+        writer = target.for_body(data) if reader and reader.target == target.target else target
+        request = _with_a_model(writer).convert(context, **options | asked)
+        encoded = _encoded(request, redacted=arguments.redact)
         print_json(encoded if document.line else msgspec.json.format(encoded, indent=2))
-        for change in () if arguments.quiet else request.changes:
-            remark(f"{document.place}: {'lossy change' if change.lossy else 'change'}: {change}")
+        if not arguments.quiet:
+            remark(*(f"{document.place}: {'lossy ' * each.lossy}change: {each}" for each in request.changes))
         return Exit.OK
 
     return for_each_document(arguments.file, convert)
@@ -59,20 +60,32 @@ def _options(arguments: Namespace) -> Options:
     return cast(Options, options)
 
 
-def _is_chat_request(data: Any) -> bool:
-    return isinstance(data, dict) and "messages" in data and "format" not in data and not data.keys() <= CONTEXT_KEYS
+def _reader_for(data: Any) -> Adapter[Any] | None:
+    """Chat's reader for a whole Chat request, and None for a context. Read as Chat, another format would lose parts."""
+    if not isinstance(data, dict) or data.get("format") == FORMAT or data.keys() <= CONTEXT_KEYS:
+        return None
+    if (evident := evident_format(data)) not in (None, _CHAT):
+        raise InputError(f"looks like a native request; to read it as one, pass --from {evident}")
+    return adapter(_CHAT) if "messages" in data else None
 
 
-def _read_context(data: Any) -> tuple[LLMContext, Options]:
+def _read_context(data: Any) -> LLMContext:
     if isinstance(data, dict) and "messages" not in data:
-        if "context" not in data:
-            raise InputError('has no "messages"; if it is a provider\'s own request, name the provider with --from')
-        data = data["context"]  # One of jargo.testing's cases.
-    return read_context(data), {}
+        if "role" in data:
+            raise InputError("is one message; a conversation is a list of them")
+        data = data.get("context", data)  # One of jargo.testing's cases.
+    return read_context(data)
 
 
-def _with_model(target: Adapter[Any], reader: Adapter[Any] | None, data: Any) -> Adapter[Any]:
-    if reader and reader.target == target.target and isinstance(data, dict):
-        target = target.for_body(data)
+@lru_cache(maxsize=16)
+def _with_a_model(target: Adapter[Any]) -> Adapter[Any]:
     default = target.service.default_model
     return target.with_model(default) if target.model is None and default else target
+
+
+def _encoded(request: Request, *, redacted: bool) -> bytes:
+    if not redacted:
+        return encode(request.events) if request.adapter.over_socket else request.to_bytes()
+    from jargo.redaction import redact
+
+    return encode(redact(request.events if request.adapter.over_socket else request.body))

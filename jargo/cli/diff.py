@@ -3,8 +3,7 @@
 from argparse import Namespace
 from itertools import islice
 
-from jargo.adapters.registry import adapter
-from jargo.cli.console import Exit, print_line
+from jargo.cli.console import Exit, print_lines
 from jargo.cli.files import documents
 from jargo.errors import InputError
 from jargo.jsontext import Json
@@ -14,9 +13,10 @@ from jargo.reading import read_object
 def run(arguments: Namespace) -> Exit:
     from jargo.caching import cache_diff
 
-    target = adapter(arguments.target)
-    miss = cache_diff(_one_request(arguments.before), _one_request(arguments.after), target)
-    print_line(str(miss) if miss else "The later request can read all that the earlier one cached.")
+    if arguments.before == arguments.after == "-":
+        raise InputError("only one of the two requests can come from standard input")
+    miss = cache_diff(_one_request(arguments.before), _one_request(arguments.after), arguments.target)
+    print_lines(str(miss) if miss else "The later request can read all that the earlier one cached.")
     return Exit.FINDINGS if miss else Exit.OK
 
 

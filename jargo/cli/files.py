@@ -1,9 +1,10 @@
 """The documents in a file: one JSON value, or one on each line."""
 
 import json
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
 from io import BufferedReader, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
@@ -11,8 +12,8 @@ from typing import Any, cast
 
 from msgspec import Struct
 
-from jargo.cli.console import Exit, exit_for, remark
-from jargo.errors import InputError, JargoError
+from jargo.cli.console import Exit, report
+from jargo.errors import InputError
 from jargo.jsontext import well_formed
 from jargo.limits import MAX_INPUT_BYTES
 from jargo.reading import read_json
@@ -41,64 +42,81 @@ class Document(Struct, frozen=True):
 def for_each_document(name: str, handle: Callable[[Document], Exit]) -> Exit:
     """Handle each document. One that fails is reported, and the rest go on."""
     worst = Exit.OK
-    for document in documents(name):
-        try:
-            worst = max(worst, handle(document))
-        except JargoError as error:
-            remark(f"{document.place}: error: {error}")
-            worst = max(worst, exit_for(error))
+    with closing(documents(name)) as found:
+        for document in found:
+            try:
+                status = handle(document)
+            except OSError:  # The output has failed, so the rest would too.
+                raise
+            except Exception as error:
+                status = report(error, document.place)
+            worst = max(worst, status)
     return worst
 
 
-def documents(name: str) -> Iterator[Document]:
+def documents(name: str) -> Generator[Document, None, None]:
     shown = "<stdin>" if name == "-" else name
-    with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as opened:
-        source = opened if isinstance(opened, BufferedReader) else BufferedReader(cast(Any, opened))
-        encoding = json.detect_encoding(source.peek(4)[:4])
-        # Bytes that do not decode become surrogates, so that only their own line is refused.
-        text = TextIOWrapper(source, encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
-        numbered = enumerate(iter(lambda: _read_line(text, shown), ""), 1)
-        head: list[tuple[int, str]] = []
-        first_two = list(islice((line for _, line in _recorded(numbered, head) if line.strip()), 2))
-        if first_two and (name.lower().endswith(_LINE_SUFFIXES) or _are_json_lines(first_two)):
-            for number, line in _with_progress(chain(head, numbered)):
+    with _open(name) as text:
+        lines = _lines(text, shown)
+        head: list[str] = []
+        if _are_json_lines(name, (line for line in _recorded(lines, head) if line.strip())):
+            for number, line in enumerate(_with_progress(chain(head, lines), text), 1):
                 if line.strip():
-                    yield Document(shown, number, line)
+                    yield Document(shown, number, line.rstrip("\n"))
         else:
-            yield Document(shown, None, "".join(line for _, line in head) + text.read(MAX_INPUT_BYTES + 1))
+            yield Document(shown, None, "".join(head) + text.read(MAX_INPUT_BYTES + 1))
 
 
-def _read_line(text: TextIOWrapper, shown: str) -> str:
-    line = text.readline(MAX_INPUT_BYTES + 1)
-    if len(line) > MAX_INPUT_BYTES:
-        raise InputError(f"has a line larger than {MAX_INPUT_BYTES // 2**20} MiB", shown)
-    return line
+def _open(name: str) -> TextIOWrapper:
+    if name == "-" and sys.stdin is None:
+        raise InputError("standard input is closed")
+    opened = sys.stdin.buffer if name == "-" else Path(name).open("rb")  # noqa: SIM115 (the wrapper closes it)
+    source = opened if isinstance(opened, BufferedReader) else BufferedReader(cast(Any, opened))
+    encoding = json.detect_encoding(source.peek(4)[:4])
+    # Bytes that do not decode become surrogates, so that only their own line is refused.
+    return TextIOWrapper(source, encoding, "surrogateescape" if encoding.startswith("utf-8") else "replace")
 
 
-def _recorded(lines: Iterable[tuple[int, str]], record: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _lines(text: TextIOWrapper, shown: str) -> Iterator[str]:
+    while line := text.readline(MAX_INPUT_BYTES + 1):
+        if len(line) > MAX_INPUT_BYTES:
+            raise InputError(f"has a line larger than {MAX_INPUT_BYTES // 2**20} MiB", shown)
+        yield line
+
+
+def _recorded(lines: Iterable[str], record: list[str]) -> Iterator[str]:
     for line in lines:
         record.append(line)
         yield line
 
 
-def _are_json_lines(first_two: list[str]) -> bool:
-    """Two lines of which the first is a whole value, or, if it is broken, the second is a whole conversation."""
-    if len(first_two) < 2:
+def _are_json_lines(name: str, lines: Iterator[str]) -> bool:
+    """One value that is spread over lines has no whole first line, and no two whole lines in a row."""
+    first = next(lines, "").strip()
+    if first in ("", "{", "["):
         return False
-    first, second = (_parsed(line) for line in first_two)
-    return first is not None or (first_two[0].strip() != "[" and isinstance(second, dict) and "role" not in second)
+    if name.lower().endswith(_LINE_SUFFIXES):
+        return True
+    second = next(lines, None)
+    return second is not None and (_is_whole(first) or (_is_whole(second) and all(map(_is_whole, islice(lines, 1)))))
 
 
-def _parsed(line: str) -> Any:
+def _is_whole(line: str) -> bool:
     try:
-        return read_json(line)
+        read_json(line)
     except InputError:
-        return None
+        return False
+    return True
 
 
-def _with_progress(lines: Iterable[tuple[int, str]]) -> Iterable[tuple[int, str]]:
-    if not sys.stderr.isatty():
-        return lines
+def _with_progress(lines: Iterable[str], text: TextIOWrapper) -> Iterator[str]:
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield from lines
+        return
     from tqdm import tqdm
 
-    return tqdm(lines, unit=" lines", leave=False)
+    size = os.fstat(text.fileno()).st_size if text.seekable() else None
+    with tqdm(total=size, unit="B" if size else " lines", unit_scale=bool(size), leave=False) as bar:
+        for line in lines:
+            bar.update(os.lseek(text.fileno(), 0, os.SEEK_CUR) - bar.n if size else 1)
+            yield line

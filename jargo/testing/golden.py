@@ -8,7 +8,8 @@ from typing import Any, Unpack
 
 from jargo.adapters.base import Adapter
 from jargo.context import LLMContext
-from jargo.errors import ConversionError
+from jargo.errors import ConversionError, InputError
+from jargo.jsontext import snapshot
 from jargo.options import Options
 from jargo.reading import read_json
 from jargo.request import Request
@@ -26,7 +27,7 @@ def outcome(adapter: Adapter[Any], context: LLMContext, **options: Unpack[Option
 
 
 def assert_golden(actual: Any, path: str | os.PathLike[str], *, update: bool | None = None) -> None:
-    """Fail, with a diff, unless the file at `path` holds `actual`: a request, a conversion error or any JSON data.
+    """Fail, with a diff, unless the file at `path` holds `actual`: a request, an error, a context or JSON data.
 
     With `update=True`, or JARGO_UPDATE_GOLDEN=1 in the environment, the file is written instead.
     """
@@ -39,7 +40,10 @@ def assert_golden(actual: Any, path: str | os.PathLike[str], *, update: bool | N
     advice = f"Run again with {UPDATE_VARIABLE}=1 to write it, then read it."
     if not file.is_file():
         raise AssertionError(f"The golden file {file} is missing. {advice}")
-    expected = _readable(read_json(file.read_bytes())) + "\n"
+    try:
+        expected = _readable(read_json(file.read_bytes())) + "\n"
+    except InputError as error:
+        raise AssertionError(f"The golden file {file} {error}. {advice}") from None
     if expected != text:
         diff = difflib.unified_diff(expected.splitlines(True), text.splitlines(True), str(file), "actual")
         raise AssertionError(f"The golden file differs. If that is meant: {advice}\n{''.join(diff)}")
@@ -48,22 +52,30 @@ def assert_golden(actual: Any, path: str | os.PathLike[str], *, update: bool | N
 def _as_data(actual: Any) -> Any:
     if isinstance(actual, ConversionError):
         return {"error": str(actual)}
+    if isinstance(actual, LLMContext):
+        return json.loads(actual.to_json())
     if not isinstance(actual, Request):
-        return actual
+        return json.loads(snapshot(actual))
     changes = [f"{change} [lossy]" if change.lossy else str(change) for change in actual.changes]
     if actual.adapter.over_socket:
         return {"events": actual.draft.events(), "changes": changes}
     return {"request": actual.draft.body(), "changes": changes}
 
 
+def _flat(value: Any) -> str:
+    """Any script is left readable. What cannot be seen is escaped, so that a diff shows it."""
+    text = json.dumps(value, ensure_ascii=False)
+    return text if text.isprintable() else "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
+
+
 def _readable(value: Any, indent: str = "", taken: int = 0) -> str:
     """JSON in which whatever fits on a line stays on one, so that a message is mostly a line of the diff."""
-    flat = json.dumps(value)
-    if len(indent) + taken + len(flat) <= _WIDTH or not value or not isinstance(value, dict | list | tuple):
+    flat = _flat(value)
+    if len(indent) + taken + len(flat) <= _WIDTH or not value or not isinstance(value, dict | list):
         return flat
     inner = indent + "  "
     if isinstance(value, dict):
-        keys = [f"{json.dumps(str(key))}: " for key in value]
+        keys = [f"{_flat(key)}: " for key in value]
         rows = [key + _readable(item, inner, len(key)) for key, item in zip(keys, value.values(), strict=True)]
     else:
         rows = [_readable(item, inner) for item in value]
