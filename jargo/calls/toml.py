@@ -12,7 +12,6 @@ from typing import Any
 from jargo.calls.shapes import Invalid, Shape, definitions, one_line
 from jargo.calls.text import TOML_START, data_in, without_thoughts
 from jargo.jsontext import Json
-from jargo.limits import MAX_JSON_DEPTH
 
 MULTI_LINE = "Text of any number of lines."
 
@@ -23,7 +22,8 @@ _BLANKS = {"string": '"..."', "integer": "0", "number": "0", "boolean": "false",
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _KEY = r"""(?:[A-Za-z0-9_-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
 # tomllib takes time and memory quadratic in the parts of a dotted key.
-_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{{MAX_JSON_DEPTH}}}", re.MULTILINE)
+_MOST_KEY_PARTS = 32
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{{_MOST_KEY_PARTS}}}", re.MULTILINE)
 
 
 def write_templates(shapes: Sequence[Shape[Any]]) -> str:

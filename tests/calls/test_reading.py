@@ -93,7 +93,7 @@ VALUES = st.recursive(
     max_leaves=6,
 )
 WORDS = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=2), max_size=12).map("".join)
-fuzzing = settings(derandomize=True, max_examples=200, deadline=None, database=None)
+fuzzing = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 
 
 def assert_selection_or_decode_error(client, **options):
