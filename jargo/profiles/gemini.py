@@ -124,6 +124,7 @@ _EVERY_MODEL: dict[str, Any] = {
     "one_system_prompt": True,
     "late_system": "never",
     "opening": "no_call",
+    "neighbours": "one_assistant",  # A call is reported to be refused after a model turn of its own.
     "tool_names": Spelling("a-zA-Z0-9_.:-", 128, first="a-zA-Z_"),
     "max_tools": 512,
     "serial_calls": False,
