@@ -165,7 +165,7 @@ class Fold:
         if media:
             self.report.change("media-moved", f"media follows this {message.role} message, in a user message")
             message = replace(message, parts=tuple(part for part in message.parts if not isinstance(part, Media)))
-        if not message.parts:
+        if not message.parts or (self.profile.one_system_prompt and _is_blank(message)):
             self._note_blank()
         elif self.prompt is None:
             self.leading.append((self.report.index, message))
@@ -348,3 +348,7 @@ class Fold:
 
     def _note_blank(self) -> None:
         self.report.change("blank-message", "a message with nothing to send left out")
+
+
+def _is_blank(message: Message) -> bool:
+    return all(type(part) is Text and not part.text.strip() for part in message.parts)
