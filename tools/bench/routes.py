@@ -1,7 +1,7 @@
 """What every library's driver has in common."""
 
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, NamedTuple, NoReturn
 
 from tools.bench.workloads import Json, Workload
@@ -14,8 +14,11 @@ MODELS = {
     "responses": "gpt-4.1",
     "mistral": "mistral-large-latest",
 }
+# Mistral's replies and streams are OpenAI's.
+READ_FORMATS = ("anthropic", "gemini", "bedrock", "openai", "responses")
 MAX_TOKENS = 1024
-MOCK_URL = "http://mock.invalid"
+MOCK_URL = "https://mock.invalid"
+JSON_TYPE = {"content-type": "application/json"}
 
 
 class Route(NamedTuple):
@@ -24,7 +27,15 @@ class Route(NamedTuple):
     open: Callable[[Workload], Any]
     add: Callable[[Any, list[Json]], None]
     params: Callable[[Any], Awaitable[Any]]
-    body: Callable[[Any], Awaitable[bytes]]
+    body: Callable[[Any], Awaitable[Any]]
+
+
+class Readers(NamedTuple):
+    """One library's readers of one format, from parsed JSON to its own types. None where it has no such reader."""
+
+    request: Callable[[Json], object] | None = None
+    reply: Callable[[Json], object] | None = None
+    stream: Callable[[list[Json]], Iterator[object]] | None = None
 
 
 class Sent(BaseException):
@@ -42,6 +53,19 @@ def sent_by(send: Callable[..., object], *arguments: Any, **keywords: Any) -> by
     except Sent as sent:
         return bytes(sent.args[0])
     raise RuntimeError("the request did not reach the mock transport")
+
+
+async def asent_by(sending: Awaitable[object]) -> bytes:
+    try:
+        await sending
+    except Sent as sent:
+        return bytes(sent.args[0])
+    raise RuntimeError("the request did not reach the mock transport")
+
+
+def stop_boto(params: Json, **_: Any) -> NoReturn:
+    """For botocore's `before-call` event, when the body is serialised and not yet signed."""
+    raise Sent(params["body"])
 
 
 def extend(context: Workload, turn: list[Json]) -> None:

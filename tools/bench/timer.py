@@ -1,7 +1,7 @@
 """The one timer that every library is measured with."""
 
 import gc
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from itertools import count
 from time import process_time_ns
 from typing import Any
@@ -18,6 +18,12 @@ MAX_REPEATS = 60
 TURNS_PER_CONTEXT = 3
 
 
+def settle() -> None:
+    """Call this once imports are done. Garbage collection stays on, but no longer walks the imported modules."""
+    gc.collect()
+    gc.freeze()
+
+
 async def least(samples: AsyncIterator[int]) -> float:
     """Microseconds of CPU for the fastest sample. Noise only ever adds time."""
     gc.collect()
@@ -31,10 +37,9 @@ async def least(samples: AsyncIterator[int]) -> float:
     return min(times) / 1000
 
 
-async def calls(prepare: Callable[[], Any], run: Callable[[Any], object]) -> AsyncIterator[int]:
-    """Times `run(prepare())`, without `prepare`."""
-    while True:
-        given = prepare()
+async def calls(run: Callable[[Any], object], inputs: Iterable[Any]) -> AsyncIterator[int]:
+    """Times `run` on each input, without the time it takes to make that input."""
+    for given in inputs:
         start = process_time_ns()
         run(given)
         yield process_time_ns() - start

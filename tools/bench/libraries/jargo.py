@@ -1,10 +1,19 @@
 """jargo, with the settings that the peers are given."""
 
+from collections.abc import Iterator
+from typing import Any
+
+import httpx
+
 import jargo
-from tools.bench.routes import MAX_TOKENS, MODELS, Route
-from tools.bench.workloads import Json, Workload
+from tools.bench.routes import JSON_TYPE, MAX_TOKENS, MOCK_URL, MODELS, Readers, Route
+from tools.bench.workloads import Json, Workload, workload
 
 TARGETS = tuple(MODELS)
+
+
+def adapter_for(target: str) -> jargo.Adapter[Any]:
+    return jargo.adapter(target, MODELS[target])
 
 
 def options_for(target: str) -> jargo.Options:
@@ -16,7 +25,7 @@ def open_context(given: Workload) -> jargo.LLMContext:
 
 
 async def route(target: str) -> Route:
-    adapter, options = jargo.adapter(target, MODELS[target]), options_for(target)
+    adapter, options = adapter_for(target), options_for(target)
 
     async def params(context: jargo.LLMContext) -> Json:
         return adapter.convert(context, **options).body
@@ -25,3 +34,37 @@ async def route(target: str) -> Route:
         return adapter.convert(context, **options).to_bytes()
 
     return Route(open_context, jargo.LLMContext.add_messages, params, body)
+
+
+def request_for(target: str, context: jargo.LLMContext) -> jargo.Request:
+    return adapter_for(target).convert(context, **options_for(target))
+
+
+def client_route(target: str, reply: bytes) -> Route:
+    transport = httpx.MockTransport(lambda _: httpx.Response(200, content=reply, headers=JSON_TYPE))
+    http = httpx.Client(transport=transport)
+    client = jargo.Client(adapter_for(target), api_key="x", base_url=MOCK_URL, http_client=http, **options_for(target))
+
+    async def send(context: jargo.LLMContext) -> jargo.Reply:
+        return client.send(context)
+
+    return Route(open_context, jargo.LLMContext.add_messages, send, send)
+
+
+def readers(target: str) -> Readers:
+    request = request_for(target, open_context(workload("voice")))
+
+    def stream(events: list[Json]) -> Iterator[object]:
+        reader = request.stream_reader()
+        yield from reader.deltas(events)
+        yield reader.reply().message
+
+    return Readers(
+        lambda body: request.adapter.read_request(body)[0].messages,
+        lambda reply: request.read_reply(reply).message,
+        stream,
+    )
+
+
+async def send_case(target: str, model: str, case: Json) -> bytes:
+    return jargo.adapter(target, model).convert(jargo.LLMContext(**case), max_tokens=MAX_TOKENS).to_bytes()

@@ -1,4 +1,4 @@
-"""LiteLLM: the conversion steps of `litellm.completion`, without its logging and routing."""
+"""LiteLLM. Conversion is timed as the steps of `litellm.completion`, without its logging and routing."""
 
 import json
 from collections.abc import Callable
@@ -6,17 +6,20 @@ from functools import partial
 from typing import Any
 from unittest.mock import Mock
 
+import httpx
 import httpx2
 import litellm
 import openai
 from litellm.completion_extras.litellm_responses_transformation.transformation import (
     LiteLLMResponsesTransformationHandler,
 )
+from litellm.llms.custom_httpx.http_handler import HTTPHandler
 from litellm.llms.vertex_ai.gemini.transformation import transform_request_body
 from litellm.types.router import GenericLiteLLMParams
 from litellm.utils import get_optional_params, validate_and_fix_openai_messages, validate_and_fix_openai_tools
 
-from tools.bench.routes import MAX_TOKENS, MOCK_URL, MODELS, Route, compact, extend, sent_by, stop
+from tools.bench.libraries.litellm_readers import readers as readers
+from tools.bench.routes import JSON_TYPE, MAX_TOKENS, MOCK_URL, MODELS, Route, compact, extend, sent_by, stop
 from tools.bench.workloads import Json, Workload
 
 TARGETS = tuple(MODELS)
@@ -41,6 +44,31 @@ async def route(target: str) -> Route:
         return encode(await params(context))
 
     return Route(lambda given: given, extend, params, body)
+
+
+def client_route(target: str, reply: bytes) -> Route:
+    library = httpx2 if target == "openai" else httpx
+    complete = _completion(target, MODELS[target], lambda _: library.Response(200, content=reply, headers=JSON_TYPE))
+
+    async def send(context: Workload) -> Any:
+        return complete(messages=_marked(context["messages"], target), tools=context["tools"])
+
+    return Route(lambda given: given, extend, send, send)
+
+
+async def send_case(target: str, model: str, case: Json) -> bytes:
+    """`litellm.completion`, with both of the settings that let it repair a request."""
+    litellm.modify_params = litellm.drop_params = True
+    return sent_by(_completion(target, model, stop), **case)
+
+
+def _completion(target: str, model: str, handler: Callable[[Any], Any]) -> Callable[..., Any]:
+    if target == "openai":
+        client: Any = _openai_client(handler)
+    else:
+        client = HTTPHandler(client=httpx.Client(transport=httpx.MockTransport(handler)))
+    settings = {"api_key": "x", "api_base": MOCK_URL, "max_tokens": MAX_TOKENS}
+    return partial(litellm.completion, model=f"{target}/{model}", client=client, **settings)
 
 
 def _marked(messages: list[Json], target: str) -> list[Json]:

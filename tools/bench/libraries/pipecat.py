@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any
 
 import anthropic
 import httpx
@@ -14,13 +14,13 @@ from google import genai
 from google.genai import types
 from loguru import logger
 
-from tools.bench.routes import MAX_TOKENS, MOCK_URL, MODELS, Route, Sent, stop
+from tools.bench.routes import MAX_TOKENS, MOCK_URL, MODELS, Readers, Route, asent_by, stop, stop_boto
 from tools.bench.workloads import Json, Workload
 
 logger.remove()  # Pipecat logs as it is imported.
 
 from pipecat.adapters.llm.schemas.function_schema import FunctionSchema  # noqa: E402
-from pipecat.adapters.llm.schemas.tools_schema import ToolsSchema  # noqa: E402
+from pipecat.adapters.llm.schemas.tools_schema import AdapterType, ToolsSchema  # noqa: E402
 from pipecat.processors.aggregators.llm_context import LLMContext  # noqa: E402
 
 _ADAPTERS = {
@@ -31,10 +31,16 @@ _ADAPTERS = {
     "responses": ("open_ai_responses", "OpenAIResponsesLLMAdapter", {}),
     "mistral": ("mistral", "MistralLLMAdapter", {"convert_developer_to_user": True}),
 }
+_SERVICES = {
+    "anthropic": ("anthropic", "AnthropicLLMService"),
+    "gemini": ("google", "GoogleLLMService"),
+    "openai": ("openai", "OpenAILLMService"),
+    "mistral": ("mistral", "MistralLLMService"),
+}
 TARGETS = tuple(_ADAPTERS)
 
 Send = Callable[[Json], Awaitable[object]]
-Prompted = tuple[LLMContext, str | None]
+Prompted = tuple[LLMContext, str]
 """Pipecat keeps the system prompt beside the context."""
 
 _open_clients = AsyncExitStack()
@@ -50,13 +56,49 @@ async def route(target: str) -> Route:
         return adapter.get_llm_invocation_params(context[0], system_instruction=context[1], **options)
 
     async def body(context: Prompted) -> bytes:
-        try:
-            await send(await params(context))
-        except Sent as sent:
-            return bytes(sent.args[0])
-        raise RuntimeError("the request did not reach the mock transport")
+        return await asent_by(send(await params(context)))
 
     return Route(_open, lambda context, turn: context[0].add_messages(turn), params, body)
+
+
+def readers(target: str) -> Readers:
+    """Pipecat reads replies only inside a running pipeline, and reads no native request."""
+    return Readers()
+
+
+async def send_case(target: str, model: str, case: Json) -> bytes:
+    """The provider's own Pipecat service, stopped where it sends."""
+    context = LLMContext(case["messages"])
+    if case.get("tools"):
+        context.set_tools(_any_tools(target, [tool["function"] for tool in case["tools"]]))
+    if "tool_choice" in case:
+        context.set_tool_choice(case["tool_choice"])
+    module, name = _SERVICES[target]
+    kind = getattr(import_module(f"pipecat.services.{module}.llm"), name)
+    service = kind(api_key="x", settings=kind.Settings(model=model))
+    service._client = {"anthropic": _anthropic_client, "gemini": _gemini_client}.get(target, _openai_client)()
+    return await asent_by(service.run_inference(context, max_tokens=MAX_TOKENS))
+
+
+def _any_tools(target: str, functions: list[Json]) -> ToolsSchema:
+    """A `FunctionSchema` holds only `properties` and `required`. Other schemas go as custom tools, where they can."""
+    standard, custom = [], []
+    for function in functions:
+        schema = function.get("parameters") or {}
+        if schema.keys() & {"$defs", "anyOf"} and target != "anthropic":
+            custom.append(function)
+        else:
+            fields = schema.get("properties", {}), schema.get("required", [])
+            standard.append(FunctionSchema(function["name"], function.get("description", ""), *fields))
+    declarations = [
+        {"name": f["name"], "description": f.get("description"), "parameters_json_schema": f["parameters"]}
+        for f in custom
+    ]
+    native = {
+        AdapterType.GEMINI: [{"function_declarations": declarations}],
+        AdapterType.OPENAI: [{"type": "function", "function": function} for function in custom],
+    }
+    return ToolsSchema(standard, native if custom else None)
 
 
 def _open(given: Workload) -> Prompted:
@@ -69,14 +111,12 @@ def _open(given: Workload) -> Prompted:
 
 
 async def _anthropic(target: str) -> Send:
-    http = httpx2.AsyncClient(transport=httpx2.MockTransport(stop))
-    create = anthropic.AsyncAnthropic(api_key="x", base_url=MOCK_URL, http_client=http).beta.messages.create
+    create = _anthropic_client().beta.messages.create
     return lambda params: create(model=MODELS[target], max_tokens=MAX_TOKENS, stream=True, **params)
 
 
 async def _gemini(target: str) -> Send:
-    http = httpx.AsyncClient(transport=httpx.MockTransport(stop))
-    client = genai.Client(api_key="x", http_options=types.HttpOptions(base_url=MOCK_URL, httpx_async_client=http))
+    client = _gemini_client()
 
     async def send(params: Json) -> None:
         config = types.GenerateContentConfig(
@@ -89,13 +129,10 @@ async def _gemini(target: str) -> Send:
 
 
 async def _bedrock(target: str) -> Send:
-    def before_call(params: Json, **_: Any) -> NoReturn:
-        raise Sent(params["body"])  # Serialised, not yet signed.
-
     # The service makes a new client for each request. That cost is left out.
     opening = get_session().create_client("bedrock-runtime", endpoint_url=MOCK_URL)
     client = await _open_clients.enter_async_context(opening)
-    client.meta.events.register("before-call.*.*", before_call)
+    client.meta.events.register("before-call.*.*", stop_boto)
     return lambda params: client.converse_stream(
         modelId=MODELS[target],
         messages=params["messages"],
@@ -107,7 +144,21 @@ async def _bedrock(target: str) -> Send:
 
 async def _openai(target: str) -> Send:
     """Pipecat reaches Mistral through the OpenAI SDK too."""
-    http = httpx2.AsyncClient(transport=httpx2.MockTransport(stop))
-    client = openai.AsyncOpenAI(api_key="x", base_url=MOCK_URL, http_client=http)
+    client = _openai_client()
     create = client.responses.create if target == "responses" else client.chat.completions.create
     return lambda params: create(model=MODELS[target], stream=True, **params)
+
+
+def _anthropic_client() -> anthropic.AsyncAnthropic:
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(stop))
+    return anthropic.AsyncAnthropic(api_key="x", base_url=MOCK_URL, http_client=http)
+
+
+def _gemini_client() -> genai.Client:
+    http = httpx.AsyncClient(transport=httpx.MockTransport(stop))
+    return genai.Client(api_key="x", http_options=types.HttpOptions(base_url=MOCK_URL, httpx_async_client=http))
+
+
+def _openai_client() -> openai.AsyncOpenAI:
+    http = httpx2.AsyncClient(transport=httpx2.MockTransport(stop))
+    return openai.AsyncOpenAI(api_key="x", base_url=MOCK_URL, http_client=http)

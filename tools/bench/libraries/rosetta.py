@@ -4,11 +4,12 @@
 """
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from llm_rosetta import ConversionPipeline, get_converter_for_provider
 
-from tools.bench.routes import MAX_TOKENS, MODELS, Route, extend
+from tools.bench.routes import MAX_TOKENS, MODELS, Readers, Route, extend
 from tools.bench.workloads import Json
 
 _FORMATS = {"anthropic": "anthropic", "gemini": "google", "openai": "openai_chat", "responses": "openai_responses"}
@@ -37,6 +38,26 @@ async def route(target: str) -> Route:
         params,
         body,
     )
+
+
+def readers(target: str) -> Readers:
+    if target not in _FORMATS:
+        return Readers()
+    converter = get_converter_for_provider(_FORMATS[target])
+
+    def stream(events: list[Json]) -> Iterator[object]:
+        context = converter.create_stream_context()
+        for event in events:
+            yield converter.stream_response_from_provider(event, context)
+
+    return Readers(converter.request_from_provider, converter.response_from_provider, stream)
+
+
+async def send_case(target: str, model: str, case: Json) -> bytes:
+    """The pipeline as its gateway builds it: the provider's shim, and a full conversion even from Chat to Chat."""
+    shim = {"gemini": "google"}.get(target, target)
+    pipeline = ConversionPipeline("openai_chat", _FORMATS[target], target_shim=shim, upstream_model=model)
+    return json.dumps(pipeline.convert_request({"model": model, "max_tokens": MAX_TOKENS, **case})).encode()
 
 
 def _marked(context: Json) -> Json:

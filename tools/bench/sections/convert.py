@@ -1,6 +1,5 @@
 """From a conversation to a request: the main table."""
 
-import gc
 import json
 from collections.abc import Iterator
 from itertools import product
@@ -10,7 +9,7 @@ from tools.bench.peers import PEERS
 from tools.bench.routes import Route
 from tools.bench.run import Run
 from tools.bench.tables import at_least, figure, print_table, ratio
-from tools.bench.timer import conversions, least
+from tools.bench.timer import conversions, least, settle
 from tools.bench.workloads import workload
 
 MODES = {
@@ -47,17 +46,16 @@ async def time_conversion(driver: ModuleType, seed: str, target: str, name: str,
     if target not in driver.TARGETS:
         return None
     if target not in _routes:
-        _routes[target] = await warmed(await driver.route(target))
+        _routes[target] = await _warmed(await driver.route(target))
     return await least(conversions(_routes[target], name, mode, seed))
 
 
-async def warmed(route: Route) -> Route:
+async def _warmed(route: Route) -> Route:
     """Loads lazy imports, and proves that the conversation reaches the body."""
     sample = workload("voice")
     last_words = sample["messages"][-1]["content"]
     sent = json.loads(await route.body(route.open(sample)))
     if last_words not in json.dumps(sent, ensure_ascii=False):
         raise RuntimeError("the last message did not reach the body")
-    gc.collect()
-    gc.freeze()  # Collections stay on, but do not walk the imported modules.
+    settle()
     return route

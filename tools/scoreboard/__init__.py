@@ -1,0 +1,1 @@
+"""Scores jargo and its peers on the hard cases. Run `python -m tools.scoreboard --help`."""
