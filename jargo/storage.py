@@ -9,7 +9,7 @@ from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.intake.typed import check_structure
 from jargo.jsontext import Json, snapshot
-from jargo.messages import AnyMessage, CacheMark, Native, Value
+from jargo.messages import AnyMessage, CacheMark, LLMSpecificMessage, Native, Value
 from jargo.reading import read_each, read_json, read_json_object, read_object
 from jargo.tools import Tool, ToolChoice, ToolsSchema
 
@@ -63,7 +63,13 @@ def read_saved(data: Json) -> tuple[list[AnyMessage], ToolsSchema, ToolChoice | 
         cause, _, place = str(error).partition(" - at `$.")
         raise InputError(cause, place.rstrip("`")) from None
     tools = ToolsSchema.in_order(read_each(saved.tools, _read_tool, "tools"))
-    return read_each(saved.messages, check_structure, "messages"), tools, saved.tool_choice
+    return read_each(saved.messages, _read_message, "messages"), tools, saved.tool_choice
+
+
+def _read_message(message: AnyMessage) -> AnyMessage:
+    if isinstance(message, LLMSpecificMessage):
+        snapshot(read_json(message.json))
+    return check_structure(message)
 
 
 def _save_tool(tool: Tool | Native) -> _SavedTool | _SavedCustomTool:

@@ -10,8 +10,14 @@ from jargo.redaction import redact
 _BEFORE, _AFTER = 20, 40
 
 
-def explain(old: list[Block], new: list[Block], index: int) -> tuple[str, str]:
-    """A code and a cause for the difference at `index`."""
+def explain(old: list[Block], new: list[Block], index: int) -> tuple[str, str, str]:
+    """A code, a path and a cause for the difference at `index`."""
+    code, cause = _code_and_cause(old, new, index)
+    in_new = index < len(new) and (new[index].section != "messages" or old[index].section == "messages")
+    return code, (new if in_new else old)[index].path, cause
+
+
+def _code_and_cause(old: list[Block], new: list[Block], index: int) -> tuple[str, str]:
     before, after = old[index], new[index] if index < len(new) else None
     sections = {before.section, after.section if after else before.section}
     if "tools" in sections:

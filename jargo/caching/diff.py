@@ -61,17 +61,16 @@ def cache_diff(before: Any, after: Any, target: str | Adapter[Any] | None = None
 
     if (moved := _moved(before, after, old_body, new_body)) is not None:
         return miss("model-changed", "model", moved, 0)
-    if (setting := _changed_setting(old_body, new_body, layout.keys)) is not None:
-        return miss("setting-changed", *setting, 0)
     shared = first_change(old, new)
     head = sum(block.section != "messages" for block in old)
+    if (setting := _changed_setting(old_body, new_body, layout.keys)) is not None:
+        # A cache key is often a digest of the tools and the prompt, so a change in those is the real cause.
+        return miss(*(explain(old, new, shared) if shared < head else ("setting-changed", *setting)), 0)
     setting = _changed_setting(old_body, new_body, layout.history_keys)
     if setting is not None and head <= shared and head < cached:
         return miss("setting-changed", *setting, head)
     if shared < cached and (shared < len(new) or layout.look_back):
-        code, cause = explain(old, new, shared)
-        in_new = shared < len(new) and (new[shared].section != "messages" or old[shared].section == "messages")
-        return miss(code, (new if in_new else old)[shared].path, cause, shared)
+        return miss(*explain(old, new, shared), shared)
     if old and layout.look_back and _longest_read(entries, new, shared, layout.look_back) < cached:
         cause = (
             f"no marker reaches the shared prefix: the later request has none within {layout.look_back} blocks after it"
