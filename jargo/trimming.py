@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from jargo.context import LLMContext
 from jargo.errors import InputError
+from jargo.jsontext import parse_object
 from jargo.messages import AnyMessage, LLMSpecificMessage, Message, NativePart, Reasoning, ToolCall, ToolResult, Value
 from jargo.tokens import message_tokens, tool_tokens
 
@@ -77,9 +78,8 @@ def _estimator(context: LLMContext, messages: list[AnyMessage], prompt_end: int)
 
 
 def _instructs(message: AnyMessage) -> bool:
-    if isinstance(message, Message):
-        return message.role in ("system", "developer")
-    return isinstance(native := message.message, dict) and native.get("role") in ("system", "developer")
+    role = message.role if isinstance(message, Message) else (parse_object(message.json) or {}).get("role")
+    return role in ("system", "developer")
 
 
 def _cuts(messages: list[AnyMessage], prompt_end: int) -> list[_Cut]:

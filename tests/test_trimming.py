@@ -83,6 +83,11 @@ def test_a_passthrough_system_message_is_part_of_the_prompt():
     assert grown([prompt], turn, 20).trimmed(5, count_messages).messages[0] == prompt
 
 
+def test_a_malformed_passthrough_message_is_left_for_convert_to_refuse():
+    context = LLMContext([jargo.LLMSpecificMessage("openai", "{"), TASK])
+    assert context.trimmed(100) == context
+
+
 def test_a_passthrough_call_is_not_parted_from_its_result():
     def piece(number):
         call = {"type": "tool_use", "id": f"c{number}", "name": "run", "input": {}}
