@@ -10,7 +10,8 @@ from jargo.testing import Case, hard_cases
 from tools.bench.peers import PEERS, add_peers_option
 from tools.bench.tables import print_table
 from tools.bench.workers import Workers
-from tools.scoreboard.jobs import convert, has_target
+from tools.bench.workloads import Json
+from tools.scoreboard.jobs import convert, settings_to_try
 
 MODELS = {
     "anthropic": "claude-sonnet-4-6",
@@ -22,14 +23,21 @@ _DRIVEN = {
     "jargo": "`adapter.convert` with default options.",
     "pipecat": (
         "the provider's own service and SDK, through `run_inference`. Schemas that a `FunctionSchema` cannot hold "
-        "go as custom tools, where the adapter takes those."
+        "go as custom tools, where the adapter takes those, and files in its own `file_base64` form."
     ),
-    "litellm": "`litellm.completion` with `modify_params` and `drop_params` on.",
-    "rosetta": "`ConversionPipeline` with the provider's shim, as its gateway builds it. It has no Mistral target.",
+    "litellm": (
+        "`litellm.completion` with `modify_params` and `drop_params` on, with and without `ensure_alternating_roles`. "
+        "It can send again with new ids when Anthropic refuses one, which does not count here."
+    ),
+    "rosetta": (
+        "`ConversionPipeline` with the provider's shim: as its gateway builds it, without `force_conversion`, and "
+        "without `hoist_system_messages`. It has no Mistral target."
+    ),
 }
 _NOTE = (
-    "A case passes if the body passes jargo's `check` and keeps the case's text. We wrote both the cases, to be hard, "
-    "and the check, so this is no sample of ordinary traffic. No provider was asked."
+    "A case passes if the first request passes jargo's `check` and keeps the case's text. We wrote both the cases, "
+    "to be hard, and the check, so this is no sample of ordinary traffic. No provider was asked. "
+    "Where several settings are tried, each target's best score is shown."
 )
 
 Faults = dict[tuple[str, str], dict[str, str | None]]
@@ -44,10 +52,10 @@ def main() -> None:
     with Workers(["jargo", *PEERS], asked.peers) as workers:
         print(f"{workers.versions()}.\nModels: {', '.join(MODELS.values())}.")
         faults: Faults = {
-            (library, target): {case.name: _fault(workers, library, target, case) for case in cases}
+            (library, target): min(tried, key=lambda found: sum(map(bool, found.values())))
             for library in workers.pythons
             for target in MODELS
-            if workers.ask(library, has_target, target)
+            if (tried := _try_each_setting(workers, library, target, cases))
         }
     print_table("Hard cases passed", _NOTE, ["library", *MODELS, "all"], _scores(faults))
     print("", *(f"- {library}: {how}" for library, how in _DRIVEN.items()), sep="\n")
@@ -56,8 +64,15 @@ def main() -> None:
         print_table("Failures", "Each with its cause.", ["library", "target", "case", "cause"], rows)
 
 
-def _fault(workers: Workers, library: str, target: str, case: Case) -> str | None:
-    outcome = workers.ask(library, convert, target, MODELS[target], case.data)
+def _try_each_setting(workers: Workers, library: str, target: str, cases: list[Case]) -> list[dict[str, str | None]]:
+    def fault(case: Case, settings: Json) -> str | None:
+        return _fault(workers.ask(library, convert, target, MODELS[target], case.data, settings), target, case)
+
+    every = workers.ask(library, settings_to_try, target)
+    return [{case.name: fault(case, settings) for case in cases} for settings in every]
+
+
+def _fault(outcome: Json, target: str, case: Case) -> str | None:
     if "error" in outcome:
         return "raised " + re.sub(r"[\s|]+", " ", outcome["error"]).encode(errors="replace").decode()[:120]
     if problems := jargo.adapter(target, MODELS[target]).check(outcome["body"]):

@@ -23,6 +23,7 @@ from tools.bench.routes import JSON_TYPE, MAX_TOKENS, MOCK_URL, MODELS, Route, c
 from tools.bench.workloads import Json, Workload
 
 TARGETS = tuple(MODELS)
+CASE_SETTINGS = ({}, {"ensure_alternating_roles": True})
 
 
 async def route(target: str) -> Route:
@@ -56,10 +57,10 @@ def client_route(target: str, reply: bytes) -> Route:
     return Route(lambda given: given, extend, send, send)
 
 
-async def send_case(target: str, model: str, case: Json) -> bytes:
+async def send_case(target: str, model: str, case: Json, **settings: bool) -> bytes:
     """`litellm.completion`, with both of the settings that let it repair a request."""
-    litellm.modify_params = litellm.drop_params = True
-    return sent_by(_completion(target, model, stop), **case)
+    litellm.modify_params = litellm.drop_params = litellm.suppress_debug_info = True
+    return sent_by(_completion(target, model, stop), **case, **settings)
 
 
 def _completion(target: str, model: str, handler: Callable[[Any], Any]) -> Callable[..., Any]:

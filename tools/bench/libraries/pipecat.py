@@ -68,7 +68,7 @@ def readers(target: str) -> Readers:
 
 async def send_case(target: str, model: str, case: Json) -> bytes:
     """The provider's own Pipecat service, stopped where it sends."""
-    context = LLMContext(case["messages"])
+    context = LLMContext([_with_own_files(message) for message in case["messages"]])
     if case.get("tools"):
         context.set_tools(_any_tools(target, [tool["function"] for tool in case["tools"]]))
     if "tool_choice" in case:
@@ -78,6 +78,15 @@ async def send_case(target: str, model: str, case: Json) -> bytes:
     service = kind(api_key="x", settings=kind.Settings(model=model))
     service._client = {"anthropic": _anthropic_client, "gemini": _gemini_client}.get(target, _openai_client)()
     return await asent_by(service.run_inference(context, max_tokens=MAX_TOKENS))
+
+
+def _with_own_files(message: Json) -> Json:
+    """Pipecat has its own spelling of OpenAI's file part."""
+    for part in message["content"] if isinstance(message.get("content"), list) else ():
+        if part["type"] == "file":
+            part["type"] = "file_base64"
+            part["file"]["mime_type"] = part["file"]["file_data"].removeprefix("data:").partition(";")[0]
+    return message
 
 
 def _any_tools(target: str, functions: list[Json]) -> ToolsSchema:

@@ -14,6 +14,7 @@ from tools.bench.workloads import Json
 
 _FORMATS = {"anthropic": "anthropic", "gemini": "google", "openai": "openai_chat", "responses": "openai_responses"}
 TARGETS = tuple(_FORMATS)
+CASE_SETTINGS = ({}, {"force_conversion": False}, {"hoist_system_messages": False})
 
 
 async def route(target: str) -> Route:
@@ -53,10 +54,10 @@ def readers(target: str) -> Readers:
     return Readers(converter.request_from_provider, converter.response_from_provider, stream)
 
 
-async def send_case(target: str, model: str, case: Json) -> bytes:
-    """The pipeline as its gateway builds it: the provider's shim, and a full conversion even from Chat to Chat."""
+async def send_case(target: str, model: str, case: Json, **settings: bool) -> bytes:
+    """The pipeline as its gateway builds it, with the provider's shim."""
     shim = {"gemini": "google"}.get(target, target)
-    pipeline = ConversionPipeline("openai_chat", _FORMATS[target], target_shim=shim, upstream_model=model)
+    pipeline = ConversionPipeline("openai_chat", _FORMATS[target], target_shim=shim, upstream_model=model, **settings)
     return json.dumps(pipeline.convert_request({"model": model, "max_tokens": MAX_TOKENS, **case})).encode()
 
 
