@@ -1,0 +1,80 @@
+"""The public names, the direction of imports, and the docs that are made from the code."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import jargo
+from tools import target_table
+
+ROOT = Path(__file__).parent.parent
+SOURCES = sorted((ROOT / "jargo").rglob("*.py"))
+PUBLIC = """
+Adapter Answer AsyncClient Attempt Audio CacheMark CacheMiss Call Catalog Change Client ConversionError DecodeError
+Document FailedField Image IncompleteReply InputError JargoError LLMContext LLMSpecificMessage MediaRule Message
+Native NativePart Observer Options OutputSchema Parameter Problem Profile ProviderError RawDriver Reasoning
+ReasoningDelta Refusal Reply Report Request RetriesExhausted Selection Service Setup Spelling Text TextDelta
+TextDriver Tool ToolCall ToolCallDelta ToolChoice ToolResult ToolSpec ToolsSchema TransportError Usage Video achoose
+adapter cache_diff choose estimate_tokens redact selection targets
+"""
+# A module imports only from its own layer and those above it in this list. What is not named is vocabulary.
+LAYERS = ["schema redaction", "", "profiles", "repair checking", "adapters", "caching client", "calls", "cli testing"]
+ENTRY_POINTS = ("__init__", "__main__")
+
+
+def layer(part):
+    return next((rank for rank, names in enumerate(LAYERS) if part in names.split()), LAYERS.index(""))
+
+
+def imports(source):
+    """The jargo modules that a file imports when it runs, inside functions too."""
+    tree = ast.parse(source.read_text())
+    typing_only = [node for node in tree.body if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"]
+    skipped = {inner for node in typing_only for inner in ast.walk(node)}
+    for node in set(ast.walk(tree)) - skipped:
+        if isinstance(node, ast.ImportFrom) and node.module.startswith("jargo."):
+            yield node.module.split(".")[1]
+
+
+def test_the_public_names():
+    assert sorted(jargo.__all__) == sorted(PUBLIC.split())
+    assert all(getattr(jargo, name) for name in jargo.__all__)
+    with pytest.raises(AttributeError):
+        jargo.no_such_name  # noqa: B018
+
+
+def test_imports_run_one_way():
+    parts = {source: source.relative_to(ROOT / "jargo").parts[0].removesuffix(".py") for source in SOURCES}
+    upward = [
+        (str(source.relative_to(ROOT)), used)
+        for source, part in parts.items()
+        for used in imports(source)
+        if part not in ENTRY_POINTS and layer(used) > layer(part)
+    ]
+    assert upward == []
+
+
+def test_checks_are_written_apart_from_repair():
+    checks = [source for source in SOURCES if source.stem.startswith("check") or source.parent.name == "checking"]
+    assert len(checks) > 7
+    assert [source for source in checks if {"repair", "schema"} & set(imports(source))] == []
+
+
+def test_only_profiles_name_models():
+    named = re.compile(r"""["'](claude-(opus|sonnet|haiku|\d)|gpt-\d|gemini-\d|mistral-(large|medium|small)|grok-\d)""")
+    assert [source for source in SOURCES if source.parent.name != "profiles" and named.search(source.read_text())] == []
+
+
+def test_the_table_of_targets_is_current():
+    assert (ROOT / "docs/targets.md").read_text() == target_table.page()
+
+
+def test_every_change_code_is_in_the_manual():
+    source = "".join(path.read_text() for path in SOURCES)
+    codes = set(re.findall(r"""(?:\.change|Change)\(\s*"([a-z-]+)\"""", source))
+    pages = [ROOT / "docs/changes.md", ROOT / "docs/schemas.md", *(ROOT / "docs/targets").glob("*.md")]
+    documented = set(re.findall(r"`([a-z-]+)`", "".join(page.read_text() for page in pages)))
+    assert len(codes) > 50
+    assert codes - documented == set()
