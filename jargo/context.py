@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
+from jargo.errors import InputError
 from jargo.intake import read_message
 from jargo.messages import AnyMessage
 from jargo.reading import read_each, read_json_object, refuse_past_limit
@@ -75,6 +76,10 @@ class LLMContext:
 
     def set_tool_choice(self, tool_choice: Any = None) -> None:
         """`"auto"`, `"none"`, `"required"`, one tool (a `Tool`, or OpenAI's dict), or None for the default."""
+        if isinstance(tool_choice, dict) and tool_choice.get("disable_parallel_tool_use"):
+            raise InputError(
+                "cannot hold disable_parallel_tool_use; give convert parallel_tool_calls=False", "tool_choice"
+            )
         self._tool_choice = None if tool_choice is None else read_tool_choice(tool_choice)
 
     def copy(self) -> Self:

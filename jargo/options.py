@@ -126,6 +126,8 @@ def _explain(options: Mapping[str, Any], error: Exception) -> InputError:
 
 def _read_output_schema(given: Any) -> OutputSchema:
     try:
+        if isinstance(given, OutputSchema) and type(given.schema) is not bytes:
+            raise InputError("must be made by OutputSchema.of")
         return given if isinstance(given, OutputSchema) else OutputSchema.of(given)
     except InputError as error:
         raise error.within("output_schema") from None

@@ -61,6 +61,8 @@ class Tool:
             raise InputError(f"must be text, not {type(description).__name__}", "description")
         if strict is not None and type(strict) is not bool:
             raise InputError(f"must be true or false, not {type(strict).__name__}", "strict")
+        if not (cache is None or type(cache) is CacheMark) or not (native is None or type(native) is Native):
+            raise InputError("must be a CacheMark, and `native` a Native", "cache")
         try:
             schema = b"{}" if parameters is None else encode_schema(parameters)
         except InputError as error:
@@ -151,7 +153,7 @@ def read_tool(given: Any, provider: str | None = None) -> Tool:
             return Tool.from_model(given) if isinstance(given, type) else Tool.from_function(given)
         if type(given := plain(given)) is not dict:
             raise InputError(f"must be a tool, not {type(given).__name__}")
-    if given.get("type") not in ("function", None):
+    if given.get("type") not in ("function", None) and not (given["type"] == "custom" and "input_schema" in given):
         raise InputError("is not a function tool; give a provider's own tools as ToolsSchema(custom_tools=...)", "type")
     function = given.get("function", given)
     if type(function) is not dict and type(function := plain(function)) is not dict:

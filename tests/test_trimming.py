@@ -84,7 +84,7 @@ def test_a_passthrough_system_message_is_part_of_the_prompt():
 
 
 def test_a_malformed_passthrough_message_is_left_for_convert_to_refuse():
-    context = LLMContext([jargo.LLMSpecificMessage("openai", "{"), TASK])
+    context = LLMContext([jargo.LLMSpecificMessage("openai", "[]"), TASK])
     assert context.trimmed(100) == context
 
 

@@ -13,6 +13,7 @@ from jargo.jsontext import Json, decode, encode, parse_object
 from jargo.messages import Message, Part, Reasoning, Text, ToolCall
 from jargo.profiles import Spelling
 from jargo.reading import read_json_object
+from jargo.repair.binding import bind
 from jargo.repair.spelling import respell_id
 from jargo.reply import Delta, FinishReason, Reply, ToolCallDelta, Usage
 from jargo.request import Request
@@ -31,8 +32,7 @@ def read_reply(request: Request, draft: Draft, given: Any, finish_reason: Finish
         _refuse_shape(error, "reply", draft)
     if envelope.adapter.profile.binds_reasoning and any(type(part) is Reasoning for part in parts):
         prefix = envelope.policy.prefix(envelope.setup.prompt, envelope.adapter.write_messages)
-        digest = prefix.digest(draft.history())
-        parts = tuple(replace(part, bound_to=digest) if type(part) is Reasoning else part for part in parts)
+        parts = bind(parts, prefix.digest(draft.history()))
     finish_reason = finish_reason or answer.finish_reason
     message = Message("assistant", parts, None, answer.native, draft.ends_on_filler, finish_reason == "paused")
     return Reply(_own_output(message, draft), finish_reason, answer.usage, request, raw)

@@ -1,6 +1,7 @@
 """The class that every target's adapter extends."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, ClassVar, NoReturn, Self, TypeGuard, Unpack, cast
 
 import msgspec
@@ -143,7 +144,15 @@ class Adapter(FormatRules[P]):
     def read_request(self, body: Any) -> tuple[LLMContext, Options]:
         """A native request as a context, and the options that write it again. It may be a dict, JSON text or bytes."""
         fields = read_json_object(body)
-        return self.for_body(fields).read_body(fields)
+        reader = self.for_body(fields)
+        context, options = reader.read_body(fields)
+        if reader.profile.binds_reasoning:
+            with suppress(ConversionError):  # The request cannot be sent as it is, so no prefix is known.
+                conversion = Conversion(reader, "", (read_options(options), context.tools, context.tool_choice), None)
+                context = context.trusted(
+                    conversion.bound(context.history.messages), context.tools, context.tool_choice
+                )
+        return context, options
 
     def check(self, body: Any) -> list[Problem]:
         """Every reason that the provider would refuse a native request. It never raises."""
@@ -244,8 +253,10 @@ class Adapter(FormatRules[P]):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._settle(**state)  # A string's hash differs from one process to the next.
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: Any = None) -> None:
         raise AttributeError("an adapter is immutable")
+
+    __delattr__ = __setattr__
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Adapter) and self._identity == other._identity

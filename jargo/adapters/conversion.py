@@ -2,18 +2,23 @@
 
 from typing import TYPE_CHECKING, Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from jargo.adapters.draft import Draft, EncodedHistory, Envelope
+from jargo.adapters.draft import Draft, Envelope
+from jargo.adapters.encoded import EncodedHistory
 from jargo.adapters.setup import Setup
-from jargo.jsontext import Json
-from jargo.messages import AnyMessage, Message
+from jargo.findings import Change
+from jargo.jsontext import Json, encode
+from jargo.messages import AnyMessage, Message, NativePart
 from jargo.options import Settings
 from jargo.profiles import Profile
 from jargo.profiles.base import HELD_HISTORY_KEYS
-from jargo.repair.cache import Marker, Slot, with_marks
+from jargo.repair.binding import bind
+from jargo.repair.cache import Marker, Slot
 from jargo.repair.ending import end_history
-from jargo.repair.fold import Fold, Policy
+from jargo.repair.fold import Fold
+from jargo.repair.policy import Policy
 from jargo.repair.report import Report
 from jargo.repair.settings import JSON_INSTRUCTION, fit_output_schema, needs_json_instruction
 from jargo.repair.tools import fit_tools
@@ -24,6 +29,14 @@ if TYPE_CHECKING:
     from jargo.adapters.base import Adapter
 
 Inputs = tuple[Settings, ToolsSchema, ToolChoice | None]
+
+
+class _Head(Struct, frozen=True, eq=False):
+    """What comes before the history: the prompt as the fold gave it, its markers, and the changes so far."""
+
+    prompt: tuple[Message, ...]
+    marker: Marker
+    changes: list[Change]
 
 
 class Conversion:
@@ -53,42 +66,38 @@ class Conversion:
             guidance,
             bool(settings.convert_developer_to_user),
             drop,
+            toolbox.wire_names,
             toolbox.mappings,
             adapter.takes_running_results(toolbox),
             any(extra[key] for key in HELD_HISTORY_KEYS.intersection(extra)),
-            toolbox.specs if profile.binds_reasoning else None,
+            toolbox.specs if profile.binds_reasoning else (),
+            encode(adapter.cache_layout.head_of(extra)) if profile.binds_reasoning else b"",
             report.features,
         )
-        resumes = earlier is not None and earlier.fold.policy == policy
-        self.fold: Fold = earlier.fold if earlier and resumes else Fold(adapter, adapter.target, policy)
-        self.encoded: EncodedHistory = earlier.encoded if earlier and resumes else EncodedHistory()
-        self._marker: tuple[tuple[Message, ...], Marker, Report] | None = None
+        self._binds_stand_ins = profile.binds_reasoning and not toolbox.specs
+        self._head: _Head | None = None
         self._envelope: tuple[tuple[Any, ...], Envelope] | None = None
+        if earlier is not None and earlier.fold.policy == policy:
+            self.fold: Fold = earlier.fold
+            self.encoded: EncodedHistory = earlier.encoded
+        else:
+            self._start(policy)
 
     def request(self, messages: list[AnyMessage]) -> Request:
-        fold = self.fold
-        fold.feed(messages)
-        settled = fold.turns.out
-        count = max(len(settled) - 1, 0)
-        report = Report(self.adapter.target, drop_unsupported=fold.policy.drop_unsupported)
+        fold = self._fed(messages)
+        settled, changes = fold.turns.out, fold.report.changes
+        count = len(settled) - 1 if settled else 0
+        report = Report(fold.report.target, drop_unsupported=fold.policy.drop_unsupported)
         prompt, tail, own_marks, filled = end_history(fold, self.settings, report)
-
-        marker, marker_report = self._marker_for(prompt)
-        head_slots: list[Slot] = []
-        marked: dict[int, Message] = {}
-        if own_marks or marker.slots or marker.auto:
-
-            def at(position: int) -> Message:
-                return settled[position] if position < count else tail[position - count]
-
-            for slot in marker.choose(own_marks, at, count + len(tail), report):
-                if slot.section == "turns":
-                    marked[slot.position] = with_marks(marked.get(slot.position) or at(slot.position), [slot])
-                else:
-                    head_slots.append(slot)
-        features = fold.report.features | report.features
-        envelope = self._envelope_for(marker, marker_report, head_slots, features, bool(tail))
-        changes = fold.report.changes
+        head = self._head
+        if head is None or head.prompt != prompt:
+            head = self._head = self._head_for(prompt)
+        head_slots, marked = head.marker.place(own_marks, settled, count, tail, report)
+        features = fold.report.features | report.features if report.features else fold.report.features
+        key = (head, head_slots, features, len(fold.calls.wire_names), not tail)
+        if self._envelope is None or self._envelope[0] != key:
+            self._envelope = key, self._write_envelope(head, head_slots, features, bool(tail))
+        envelope, encoded = self._envelope[1], self.encoded
         return Request(
             Draft(
                 envelope,
@@ -97,7 +106,7 @@ class Conversion:
                 count,
                 tail,
                 marked,
-                self.encoded,
+                encoded,
                 filled,
                 changes,
                 len(changes),
@@ -107,33 +116,57 @@ class Conversion:
 
     def transcript(self, messages: list[AnyMessage]) -> list[Json]:
         """The native history with the prompt before it, as messages even where the format has a field for it."""
-        self.fold.feed(messages)
+        self.fold.feed([_without_held_history(message) for message in messages])
         closed = self.fold.closed(Report(self.adapter.target, drop_unsupported=True))
         history = self.fold.write([*self.fold.turns.out[:-1], *closed.turns.out])
         return [*({"role": message.role, "content": message.text} for message in closed.prompt or ()), *history]
 
-    def _marker_for(self, prompt: tuple[Message, ...]) -> tuple[Marker, Report]:
-        if self._marker is None or self._marker[0] != prompt:
-            report = Report(self.adapter.target)
-            self._marker = prompt, Marker(self.toolbox.specs, prompt, self.settings, self.adapter, report), report
-        return self._marker[1:]
+    def bound(self, messages: list[AnyMessage]) -> list[AnyMessage]:
+        """The messages of a request that a model accepted, with their reasoning bound to what precedes it there."""
+        digests = self._fed(messages).digests
+        return [
+            replace(message, parts=bind(message.parts, digests[index]))
+            if index in digests and isinstance(message, Message)
+            else message
+            for index, message in enumerate(messages)
+        ]
 
-    def _envelope_for(
-        self, marker: Marker, so_far: Report, slots: list[Slot], features: frozenset[str], has_history: bool
-    ) -> Envelope:
-        names = self.fold.calls.wire_names
-        key = (marker, slots, features, len(names), has_history)
-        if self._envelope is None or self._envelope[0] != key:
-            adapter, toolbox = self.adapter, self.toolbox
-            tools, prompt = marker.head(slots)
-            called = tuple(dict.fromkeys(names.values())) if adapter.profile.declares_called_tools else ()
-            setup = Setup(self.model, self.settings, prompt, tools, toolbox.choice, features, called, has_history)
-            report = Report(adapter.target, drop_unsupported=self.fold.policy.drop_unsupported)
-            report.changes = self.changes + so_far.changes
-            own_names = {wire: own for own, wire in names.items() if wire != own} | toolbox.own_names
-            body = adapter.envelope(setup, report)
-            envelope = Envelope.of(
-                adapter, setup, body, report.changes, self.fold.policy, own_names, self.output_mapping
-            )
-            self._envelope = key, envelope
-        return self._envelope[1]
+    def _fed(self, messages: list[AnyMessage]) -> Fold:
+        fold = self.fold
+        fold.feed(messages)
+        if self._binds_stand_ins and (called := fold.calls.called()) != fold.policy.stand_ins:
+            # A new call has changed the declared tools, and with them the prefix of all reasoning before it.
+            self._start(replace(fold.policy, stand_ins=called))
+            self.fold.feed(messages)
+        return self.fold
+
+    def _start(self, policy: Policy) -> None:
+        self.fold = Fold(self.adapter, self.adapter.target, policy)
+        self.encoded = EncodedHistory(one_by_one=self.adapter.profile.cache_marks > 0)
+        self._envelope = None
+
+    def _head_for(self, prompt: tuple[Message, ...]) -> _Head:
+        report = Report(self.adapter.target)
+        marker = Marker(self.toolbox.specs, prompt, self.settings, self.adapter, report)
+        return _Head(prompt, marker, self.changes + report.changes)
+
+    def _write_envelope(self, head: _Head, slots: list[Slot], features: frozenset[str], has_history: bool) -> Envelope:
+        adapter, toolbox, calls, policy = self.adapter, self.toolbox, self.fold.calls, self.fold.policy
+        tools, prompt = head.marker.head(slots)
+        setup = Setup(self.model, self.settings, prompt, tools, toolbox.choice, features, calls.called(), has_history)
+        report = Report(adapter.target, drop_unsupported=policy.drop_unsupported)
+        report.changes += head.changes
+        own_names = {wire: own for own, wire in calls.wire_names.items() if wire != own} | toolbox.own_names
+        body = adapter.envelope(setup, report)
+        return Envelope.of(adapter, setup, body, report.changes, policy, own_names, self.output_mapping)
+
+
+def _without_held_history(message: AnyMessage) -> AnyMessage:
+    """A log shows a note for another provider's opaque summary, where a request would have to be refused."""
+    if not isinstance(message, Message) or not any(type(part) is NativePart for part in message.parts):
+        return message
+    parts = (
+        replace(part, holds="content") if type(part) is NativePart and part.holds == "history" else part
+        for part in message.parts
+    )
+    return replace(message, parts=tuple(parts))

@@ -1,5 +1,8 @@
 """Where a format keeps the parts of a request that its provider caches."""
 
+from typing import Any
+
+from jargo.jsontext import Json
 from jargo.messages import Value
 
 
@@ -14,3 +17,7 @@ class CacheLayout(Value, frozen=True):
     """Settings whose change loses the history, but not the tools or the prompt."""
     look_back: int | None = None
     """How many blocks before a marker a read looks, where entries are written only at markers."""
+
+    def head_of(self, body: Json) -> list[Any]:
+        """What a body, or part of one, has under the keys that hold its tools and its prompt."""
+        return [body.get(path.partition(".")[0]) for path in (*self.tools, *self.system)]

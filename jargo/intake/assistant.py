@@ -7,7 +7,7 @@ from jargo.errors import InputError
 from jargo.intake.content import read_content
 from jargo.jsontext import Json, snapshot
 from jargo.messages import Native, Part, Reasoning, Text, ToolCall
-from jargo.reading import optional, read_cache_mark, read_each, read_object, required, unknown_fields
+from jargo.reading import closest, optional, read_cache_mark, read_each, read_object, required, unknown_fields
 
 ASSISTANT_KEYS = frozenset(
     {"reasoning_content", "reasoning", "reasoning_details", "thinking_blocks"}
@@ -16,7 +16,8 @@ ASSISTANT_KEYS = frozenset(
 _CALL_KEYS = frozenset({"id", "type", "function", "custom", "index", "cache_control"})
 # Servers written in Go fill an absent call with empty strings.
 _NO_CALL = {"name": "", "arguments": ""}
-_FUNCTION_KEYS = frozenset({"name", "arguments", "args", "input"})
+_ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
+_FUNCTION_KEYS = frozenset({"name", *_ARGUMENT_KEYS})
 
 
 def read_assistant_parts(given: Json, content: list[Part], provider: str | None) -> list[Part]:
@@ -77,8 +78,8 @@ def _read_unusual_call(call: Json, call_id: str, provider: str | None) -> ToolCa
     holder = next((key for key in ("function", "custom") if call.get(key) is not None), None)
     function = read_object(call[holder], holder) if holder else call
     try:
-        name = required(function, "name", str)
-        arguments = next((function[key] for key in ("arguments", "args", "input") if key in function), None)
+        name = "" if function.get("name", "absent") is None else required(function, "name", str)
+        arguments = _find_arguments(function)
         text = "{}" if arguments is None else arguments if isinstance(arguments, str) else snapshot(arguments)
     except InputError as error:
         raise error.within(holder or "function") from None
@@ -97,6 +98,16 @@ def _read_unusual_call(call: Json, call_id: str, provider: str | None) -> ToolCa
         issuer=signature and "gemini",
         signature=signature,
     )
+
+
+def _find_arguments(function: Json) -> Any:
+    for key in _ARGUMENT_KEYS:
+        if key in function:
+            return function[key]
+    for key in function:
+        if function[key] and closest(key, ["arguments"], 0.7):
+            raise InputError("unknown field, and the call has no 'arguments'; did you mean 'arguments'?", str(key))
+    return None
 
 
 def _gemini_signature(call: Json) -> str | None:

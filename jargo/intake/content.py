@@ -7,11 +7,10 @@ from msgspec.structs import replace
 
 from jargo.errors import InputError
 from jargo.intake.typed import check_part
-from jargo.jsontext import Json, plain, snapshot
+from jargo.jsontext import Json, plain
 from jargo.messages import (
     AnyMedia,
     Audio,
-    Content,
     Document,
     Image,
     Media,
@@ -27,6 +26,8 @@ from jargo.reading import not_one_of, optional, read_cache_mark, read_each, read
 
 _MARK_KEYS = ("cache_control", "prompt_cache_breakpoint")
 _INNER_KEYS = frozenset({"url", "detail", "data", "format", "filename", "file_id", "file_data", "file_url"})
+_PART_TRIMMINGS = frozenset({"type", *_MARK_KEYS, "annotations", "citations", "_meta", "meta", "id", "index", "extras"})
+_MEDIA_TRIMMINGS = frozenset({"media_type", "mimeType", "mime_type", "source_type", "title", "filename", "detail"})
 _NATIVE_BLOCKS = ("tool_use", "tool_result", "function_call", "function_call_output")
 
 
@@ -37,30 +38,27 @@ def read_content(content: Any, provider: str | None) -> list[Part]:
         return [Text(str.__str__(content))]
     if isinstance(content, list | tuple):
         return read_each(content, lambda part: _read_part(part, provider), "content")
-    if _is_part(content):
+    if is_part(content):
         return read_content([content], provider)
     raise InputError(f"must be text or a list of parts, not {type(content).__name__}", "content")
 
 
-def read_result_content(content: Any, provider: str | None) -> tuple[Content, ...]:
-    """A tool may also return any JSON value, which is read as its text."""
-    items = content if isinstance(content, list | tuple) else [content]
-    if content is None or isinstance(content, str) or not items or any(map(_is_part, items)):
-        mixed = [item if isinstance(item, str) or _is_part(item) else snapshot(item) for item in items]
-        parts = read_content(content and mixed, provider)
-        return tuple(part if isinstance(part, Content) else Text(getattr(part, "text", "")) for part in parts)
-    try:
-        return (Text(snapshot(content)),)
-    except InputError as error:
-        raise error.within("content") from None
-
-
-def _is_part(given: Any) -> bool:
+def is_part(given: Any, *, exact: bool = False) -> bool:
+    """`exact` tells a part from a tool's own record that happens to have a `type` of "text", "image" or "file"."""
     if isinstance(given, Text | Media):
         return True
     fields = plain(given)
     kind = fields.get("type") if type(fields) is dict else None
-    return isinstance(kind, str) and kind in _READERS and not _READERS[kind][1].isdisjoint(fields)
+    if not isinstance(kind, str) or kind not in _READERS or _READERS[kind][1].isdisjoint(fields):
+        return False
+    if not exact or "_" in kind:
+        return True
+    read, keys = _READERS[kind]
+    try:
+        read(fields)
+    except InputError:
+        return False
+    return not unknown_fields(fields, keys | _PART_TRIMMINGS | (set() if kind == "text" else _MEDIA_TRIMMINGS))
 
 
 def _read_part(given: Any, provider: str | None) -> Part:
@@ -161,6 +159,11 @@ def _read_thinking(fields: Json) -> Part:
     return Reasoning(required(fields, "thinking", str), issuer="anthropic" if signature else None, signature=signature)
 
 
+def _read_summary(fields: Json) -> Part:
+    """Bare reasoning, as the Vercel AI SDK and LangChain keep it."""
+    return Reasoning(optional(fields, "text", str) or optional(fields, "reasoning", str) or "")
+
+
 def _read_redacted(fields: Json) -> Part:
     return Reasoning(redacted=True, issuer="anthropic", signature=required(fields, "data", str))
 
@@ -188,5 +191,6 @@ _READERS: dict[str, tuple[Callable[[Json], Part], frozenset[str]]] = {
     "audio": (_sourced(Audio), _SOURCE_KEYS),
     "document": (_sourced(Document), _SOURCE_KEYS),
     "thinking": (_read_thinking, frozenset({"thinking", "signature"})),
+    "reasoning": (_read_summary, frozenset({"text", "reasoning"})),
     "redacted_thinking": (_read_redacted, frozenset({"data"})),
 }

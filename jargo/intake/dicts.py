@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from jargo.errors import InputError
 from jargo.intake.assistant import ASSISTANT_KEYS, read_assistant_parts, read_calls
-from jargo.intake.content import read_content, read_result_content
+from jargo.intake.content import is_part, read_content
+from jargo.intake.results import as_mcp_result, read_result_content
 from jargo.intake.typed import check_roles, check_typed
 from jargo.jsontext import Json
 from jargo.messages import AnyMessage, LLMSpecificMessage, Message, Part, Role, Text, ToolResult
@@ -19,6 +20,7 @@ _RESULT_KEYS = _COMMON_KEYS | {"tool_call_id", "is_error", "status"}
 _ASSISTANT_KEYS = _COMMON_KEYS | ASSISTANT_KEYS
 # Where other formats and hand-written dicts put a message's words.
 _CONTENT_ELSEWHERE = frozenset({"text", "parts", "message", "body", "value", "output", "result", "prompt", "msg"})
+_BOOKKEEPING = frozenset({"id", "timestamp", "created_at", "createdAt", "metadata", "model", "status", "type", "usage"})
 
 
 def read_message(given: Any, provider: str | None = None) -> AnyMessage:
@@ -65,12 +67,12 @@ def _read_result(given: Json, provider: str | None) -> Message:
     content = read_result_content(given.get("content"), provider)
     if not given.keys() <= _RESULT_KEYS:
         _refuse_misspellings(given, _RESULT_KEYS, has_content=bool(content))
-    status = given.get("status")
+    status, mcp = given.get("status"), as_mcp_result(given.get("content")) or {}
     result = ToolResult(
         "" if call_id is None else str(call_id),
         content,
         optional(given, "name", str),
-        is_error=bool(given.get("is_error")) or status in ("error", "failed"),
+        is_error=bool(given.get("is_error") or mcp.get("isError")) or status in ("error", "failed"),
         running=status == "running",
         cache=read_cache_mark(given.get("cache_control")),
         native=keep_unknown(provider, given, _RESULT_KEYS),
@@ -80,12 +82,23 @@ def _read_result(given: Json, provider: str | None) -> Message:
 
 def _refuse_misspellings(given: Json, known: frozenset[str], *, has_content: bool) -> None:
     """An unknown key is harmless beside real content, but in place of a known one it would lose that content."""
-    absent = {"content", "tool_calls", "tool_call_id"} & known - {key for key in given if given[key] is not None}
     for key, value in given.items():
-        if key in known or not value:
-            continue
-        meant = closest(key, absent, 0.8)
-        if not meant and not has_content and (key in _CONTENT_ELSEWHERE or "content" not in given):
-            meant = "content"
-        if meant:
+        if key not in known and value and (meant := _meant_key(str(key), value, given, known, has_content)):
             raise InputError(f"unknown field, and the message has no {meant!r}; did you mean {meant!r}?", str(key))
+
+
+def _meant_key(key: str, value: Any, given: Json, known: frozenset[str], has_content: bool) -> str | None:
+    first = value[0] if isinstance(value, list) else value
+    if "tool_call_id" in known:
+        if given.get("tool_call_id") is None and isinstance(value, str) and closest(key, ["tool_call_id"], 0.8):
+            return "tool_call_id"
+    elif not given.get("tool_calls") and isinstance(first, dict) and closest(key, ["tool_calls"], 0.8):
+        return "tool_calls"
+    if given.get("content") or not (
+        isinstance(first, str) or (isinstance(first, dict) and not has_content) or is_part(first)
+    ):
+        return None
+    if closest(key, ["content"], 0.8) and key != "context":
+        return "content"
+    unexplained = "content" not in given and key not in _BOOKKEEPING
+    return "content" if not has_content and (key in _CONTENT_ELSEWHERE or unexplained) else None

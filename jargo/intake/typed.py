@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from jargo.errors import InputError
-from jargo.jsontext import parse_object, well_formed
+from jargo.jsontext import parse_object, snapshot, well_formed
 from jargo.messages import (
     AnyMessage,
     Content,
@@ -25,7 +25,7 @@ from jargo.messages import (
     ToolResult,
     Value,
 )
-from jargo.reading import not_one_of, read_each
+from jargo.reading import not_one_of, read_each, read_json
 
 _PARTS = frozenset(get_args(Part))
 _ROLES = get_args(Role)
@@ -49,6 +49,7 @@ def check_part(part: Any) -> Part:
 def check_structure(message: AnyMessage) -> AnyMessage:
     """The rules that the fields' types cannot state."""
     if isinstance(message, LLMSpecificMessage):
+        snapshot(read_json(message.json))
         return message
     _check_native(message.native)
     read_each(message.parts, _check_part_structure, "parts")

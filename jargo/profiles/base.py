@@ -85,6 +85,8 @@ class Profile(Value, frozen=True, kw_only=True):
     """It goes on with a turn that it paused, even if it takes no prefill."""
     blank_text: bool = True
     """It takes empty text, and messages that are only white space."""
+    blank_replies: bool = True
+    """That holds for the assistant's messages too."""
 
     # Tools
     tools: bool = True

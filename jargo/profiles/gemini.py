@@ -96,7 +96,7 @@ Thinking = tuple[tuple[Effort, ...], tuple[int, int] | None]
 
 # Levels and budget, by the first pattern that is found in the name. "none" is sent as a budget of 0.
 _THINKING: dict[str, Thinking] = {
-    r"gemma-4": (("minimal", "high"), None),
+    r"gemma-[4-9]\b": (("minimal", "high"), None),
     r"gemma|gemini-(1\.|2\.0)|2\.5-flash.*-(image|tts)": ((), None),
     r"2\.5-pro": ((), _PRO_BUDGET),
     r"2\.5-flash-lite": (("none",), _LITE_BUDGET),
@@ -180,6 +180,7 @@ def _profile(model: str, *, vertex: bool) -> GeminiProfile:
         beside_results=() if vertex else ("text",),
         prefill=not (strict or rerouted),
         blank_text=not vertex,
+        blank_replies=False,  # Only a blank user turn is on record as accepted.
         tools=not draws,
         schema_dialect="gemini",
         strict_tools=version >= (2, 5),

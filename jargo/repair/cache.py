@@ -68,10 +68,9 @@ def _markable(section: str, items: Sequence[Part | ToolSpec], rules: FormatRules
     return None
 
 
-def with_marks(message: Message, slots: list[Slot]) -> Message:
+def _with_mark(message: Message, slot: Slot) -> Message:
     parts = list(message.parts)
-    for slot in slots:
-        parts[slot.part] = replace(parts[slot.part], cache=CacheMark(slot.ttl))
+    parts[slot.part] = replace(parts[slot.part], cache=CacheMark(slot.ttl))
     return Message(message.role, tuple(parts), message.name, message.native)
 
 
@@ -121,12 +120,32 @@ class Marker:
         if (place := _markable(role, items, self.rules)) is not None:
             self.slots.append(Slot(section, position, place, self.ttl, ours=True))
 
-    def choose(self, own: list[Slot], at: Callable[[int], Message], count: int, report: Report) -> list[Slot]:
-        """The markers to send, in the request's order. `own` are the caller's on the `count` messages `at` gives."""
-        slots = self.slots + (own or (self._on_last_user_turns(at, count) if "turns" in self.auto else []))
+    def place(
+        self, own: list[Slot], settled: list[Message], count: int, tail: list[Message], report: Report
+    ) -> tuple[list[Slot], dict[int, Message]]:
+        """The markers for `head`, and the marked messages of `settled[:count] + tail` by position, in order.
+
+        `own` are the caller's markers on those messages.
+        """
+        if not (own or self.slots or self.auto):
+            return [], {}
+
+        def at(position: int) -> Message:
+            return settled[position] if position < count else tail[position - count]
+
+        slots = self.slots + (own or (self._on_last_user_turns(at, count + len(tail)) if "turns" in self.auto else []))
         if len(slots) > self.limit:
             slots = self._within_limit(slots, report)
-        return self._longest_first(slots, report) if any(map(_ttl_of, slots)) else slots
+        if any(map(_ttl_of, slots)):
+            slots = self._longest_first(slots, report)
+        head_slots: list[Slot] = []
+        marked: dict[int, Message] = {}
+        for slot in slots:
+            if slot.section == "turns":
+                marked[slot.position] = _with_mark(marked.get(slot.position) or at(slot.position), slot)
+            else:
+                head_slots.append(slot)
+        return head_slots, marked
 
     def head(self, slots: list[Slot]) -> tuple[tuple[ToolSpec, ...], tuple[Message, ...]]:
         """The tools and the prompt with these markers on them."""
@@ -137,7 +156,7 @@ class Marker:
             if slot.section == "tools":
                 tools[slot.part] = replace(tools[slot.part], cache=CacheMark(slot.ttl))
             else:
-                prompt[slot.position] = with_marks(prompt[slot.position], [slot])
+                prompt[slot.position] = _with_mark(prompt[slot.position], slot)
         return tuple(tools), tuple(prompt)
 
     def _on_last_user_turns(self, at: Callable[[int], Message], count: int) -> list[Slot]:

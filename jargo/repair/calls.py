@@ -12,19 +12,19 @@ from jargo.profiles import Profile
 from jargo.repair.arguments import as_object, reshaped
 from jargo.repair.crowding import is_crowded
 from jargo.repair.marking import mark_call, mark_result
+from jargo.repair.policy import Policy
 from jargo.repair.report import Report
 from jargo.repair.results import NO_RESULT, shape_result
 from jargo.repair.rules import FormatRules
 from jargo.repair.spelling import matcher, respell_id
 from jargo.repair.tools import wire_name
-from jargo.schema import ValueMap
 
 
 class Calls:
     """The calls of the latest assistant message, and what must be remembered of earlier ones."""
 
-    def __init__(self, rules: FormatRules[Any], mappings: dict[str, ValueMap], report: Report, *, may_run: bool):
-        self.rules, self.mappings, self.report, self.may_run = rules, mappings, report, may_run
+    def __init__(self, rules: FormatRules[Any], policy: Policy, report: Report) -> None:
+        self.rules, self.policy, self.report = rules, policy, report
         self.profile: Profile = rules.profile
         self.id_fits = matcher(self.profile.call_ids)
         self.used_ids: set[str] = set()
@@ -35,7 +35,7 @@ class Calls:
         """Calls that the provider keeps open from turn to turn, by the context's id."""
         self.detached: dict[str, ToolCall] = {}
         """Calls that nothing waits for, and that have had no result yet."""
-        self.held_by_provider = False
+        self.held_by_provider = policy.held_by_provider
         """The calls that the history's first results answer are in a stored response."""
 
         self.asked_at: int | None = None
@@ -52,6 +52,10 @@ class Calls:
         twin = copy(self)
         twin.report, twin.results = report, [*self.results]
         return twin
+
+    def called(self) -> tuple[str, ...]:
+        """The names that the request must declare even if the context has no tools."""
+        return tuple(dict.fromkeys(self.wire_names.values())) if self.profile.declares_called_tools else ()
 
     def open(self, message: Message) -> Message:
         """Start waiting for the message's calls, and return it with them fitted."""
@@ -103,7 +107,7 @@ class Calls:
             return ()
         elif self.held_by_provider and key and key.isascii() and key not in self.used_ids:
             self.used_ids.add(key)
-            self._keep(result, ToolCall(key, wire_name(result.name or "tool", self.profile)), len(self.results))
+            self._keep(result, ToolCall(key, self._wire_name(result.name or "tool")), len(self.results))
             return ()
         else:
             return self._as_text(result)
@@ -138,13 +142,13 @@ class Calls:
         self.used_ids.add(call_id)
         name = self.wire_names.get(call.name)
         if name is None:
-            name = self.wire_names[call.name] = wire_name(call.name, profile)
+            name = self.wire_names[call.name] = self._wire_name(call.name)
         if name != call.name:
             report.change("tool-name", f"the call to {call.name!a} is sent as {name!r}")
         if profile.json_arguments and parse_object(raw) is None:
             raw = as_object(raw, report)
-        if name in self.mappings:
-            raw = reshaped(raw, self.mappings[name], report)
+        if name in self.policy.mappings:
+            raw = reshaped(raw, self.policy.mappings[name], report)
         if profile.call_signature and not self.asked and not call.signature:
             report.change("signature-missing", "an unsigned call carries the provider's stand-in signature")
             call = replace(call, signature=profile.call_signature, issuer=profile.issuer)
@@ -154,21 +158,25 @@ class Calls:
         self.asked.append(call)
         return call
 
+    def _wire_name(self, name: str) -> str:
+        return self.policy.renames.get(name) or wire_name(name, self.profile)
+
     def _new_id(self, given: str) -> str:
-        new = respell_id(given, self.profile.call_ids)
-        while new in self.used_ids or not given:
-            given = f"{given}:{self.asked_at}:{len(self.asked)}"
-            new = respell_id(given, self.profile.call_ids)
-        self.report.change(
-            "call-id", f"a call's id is missing, repeated or of a form the model refuses; {new!r} is sent"
-        )
+        seed = given
+        while (new := respell_id(seed, self.profile.call_ids)) in self.used_ids or not seed:
+            seed = f"{seed}:{self.asked_at}:{len(self.asked)}"
+        if not given:
+            self.report.change("call-id", f"a call with no id is given {new!r}")
+        else:
+            fault = "comes twice" if given in self.used_ids else "is not of a form that the model takes"
+            self.report.change("call-id", f"the id {given[:80]!a} {fault}, and is sent as {new!r}")
         return new
 
     def _find_without_id(self, result: ToolResult) -> tuple[str, int] | None:
         """Where the call or the result has no id, as in the legacy function role: the first call of that name."""
         if result.call_id and ("" not in self.waiting or result.call_id in self.name_by_id):
             return None
-        name = result.name and wire_name(result.name, self.profile)
+        name = result.name and self._wire_name(result.name)
         for key in ("",) if result.call_id else self.waiting:
             for place, position in enumerate(self.waiting[key]):
                 if not name or self.asked[position].name == name:
@@ -189,7 +197,9 @@ class Calls:
             own_id, profile = result.call_id, self.profile
             if is_crowded((*self.inside, *content), profile):
                 profile = replace(profile, result_media=())
-            result, following = shape_result(result, call.name, profile, self.report, may_run=self.may_run)
+            result, following = shape_result(
+                result, call.name, profile, self.report, may_run=self.policy.running_results
+            )
             self.following += following
             if profile.media_per_message:
                 self.inside += tuple(part for part in result.content if type(part) is not Text)

@@ -13,10 +13,8 @@ from copy import copy
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from jargo.jsontext import encode
 from jargo.messages import AnyMessage, LLMSpecificMessage, Media, Message, NativePart, Part, Reasoning, Text, ToolResult
 from jargo.profiles import Profile
 from jargo.repair.binding import Prefix, Writer
@@ -24,34 +22,13 @@ from jargo.repair.calls import Calls
 from jargo.repair.marking import wrap
 from jargo.repair.parts import PartFitter
 from jargo.repair.passthrough import read_passthrough, write_with_passthrough
+from jargo.repair.policy import Policy
 from jargo.repair.prompt import compose_prompt
 from jargo.repair.report import Report
 from jargo.repair.rules import FormatRules
 from jargo.repair.sound import is_plain, results_of_round
+from jargo.repair.thoughts import leads_to, split_final, still_bound
 from jargo.repair.turns import Turns
-from jargo.schema import ValueMap
-from jargo.tools import ToolSpec
-
-
-class Policy(Struct, frozen=True):
-    """All that the fold knows of the options and the tools. Saved work holds for as long as this is the same."""
-
-    instruction: str | None
-    guidance: tuple[str, ...]
-    developer_to_user: bool
-    drop_unsupported: bool
-    mappings: dict[str, ValueMap]
-    running_results: bool
-    held_by_provider: bool
-    bound_tools: tuple[ToolSpec, ...] | None
-    """The tools, if the model binds its reasoning to them."""
-    features: frozenset[str] = frozenset()
-    """What `fit_settings` passed to `Report.uses`, for `repair_message` to see."""
-
-    def prefix(self, prompt: tuple[Message, ...], write: Writer) -> Prefix:
-        tools = sorted(encode(replace(tool, cache=None)) for tool in self.bound_tools or ())
-        words = [encode(replace(part, cache=None)) for message in prompt for part in message.parts]
-        return Prefix([*tools, *words], write)
 
 
 class Fold:
@@ -61,8 +38,7 @@ class Fold:
         self.report = report = Report(target, drop_unsupported=policy.drop_unsupported)
         report.features = policy.features
         self.fitter = PartFitter(rules, report)
-        self.calls = Calls(rules, policy.mappings, report, may_run=policy.running_results)
-        self.calls.held_by_provider = policy.held_by_provider
+        self.calls = Calls(rules, policy, report)
         self.turns = Turns(rules, report)
         self.write: Writer = rules.write_messages
         self.count = 0
@@ -71,6 +47,8 @@ class Fold:
         self.prompt: tuple[Message, ...] | None = None
         """None until a message has come that is not part of it."""
         self.prefix: Prefix | None = None
+        self.digests: dict[int | None, str] = {}
+        """The prefix of each message that has reasoning, by its index, if the model binds reasoning."""
 
         self.held: list[Message] = []
         """Messages that wait for the prompt to end, or for results."""
@@ -197,7 +175,7 @@ class Fold:
         elif where == "anywhere" and last is not None:  # With nothing before it, it would join the prompt.
             self._add_user(message)
         elif where == "before_assistant" or (where == "before_user" and last == "user"):
-            self.late = [*self.late, (self.report.index, message)]
+            self.late.append((self.report.index, message))
         else:
             self._add_user(self._instruction_as_text(message))
 
@@ -299,16 +277,20 @@ class Fold:
         self._end_prompt()
         if not (is_piece and self.calls.waiting) or self.calls.results or self.held or self.late:
             self._end_waiting(answered_filler=message.after_filler)
+        if self.musings and not (is_piece or leads_to(self.musings, message.parts)):
+            self._drop_musings()
         if self.musings and self.profile.split_turns:  # The format's rules see reasoning with what it led to.
             message = self.rules.repair_message(replace(message, parts=self.musings + message.parts), self.report)
             self.musings = ()
         media: tuple[Part, ...] = ()
         if self.musings or any(isinstance(part, Reasoning | Media) for part in message.parts):
-            parts = self._valid_reasoning(message.parts)
+            parts = self._still_bound(message.parts)
             if not self.profile.assistant_media:
                 media = tuple(part for part in parts if isinstance(part, Media))
                 parts = tuple(part for part in parts if not isinstance(part, Media))
-            parts = self._without_final_reasoning(self.musings + parts)
+            parts, self.musings = split_final(self.musings + parts, self.profile)
+            if parts:
+                self._drop_musings()
             message = message if parts == message.parts else replace(message, parts=parts)
         message = self.calls.open(message)
         if message.parts:
@@ -321,25 +303,14 @@ class Fold:
             self.report.change("media-moved", "the assistant's media follows its message, in a user message")
             self._add_user(Message("user", wrap("message", media, role="assistant")))
 
-    def _valid_reasoning(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
-        if not self.profile.binds_reasoning or not any(type(part) is Reasoning and part.bound_to for part in parts):
+    def _still_bound(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
+        if not self.profile.binds_reasoning or not any(type(part) is Reasoning for part in parts):
             return parts
         if self.prefix is None:
             self.prefix = self.policy.prefix(self.prompt or (), self.rules.write_messages)
-        valid = (None, self.prefix.digest(self.turns.out))
-        kept = tuple(part for part in parts if type(part) is not Reasoning or part.bound_to in valid)
-        if len(kept) < len(parts):
-            self.report.change("reasoning-unbound", "reasoning left out: what came before it has changed", lossy=True)
-        return kept
-
-    def _without_final_reasoning(self, parts: tuple[Part, ...]) -> tuple[Part, ...]:
-        end = len(parts)
-        while end and type(parts[end - 1]) is Reasoning and not self.profile.final_reasoning:
-            end -= 1
-        self.musings = parts[end:]
-        if end:
-            self._drop_musings()
-        return parts[:end]
+        digest = self.prefix.digest(self.turns.out)
+        self.digests[self.report.index] = digest
+        return still_bound(parts, digest, self.report)
 
     def _drop_musings(self) -> None:
         if self.musings:

@@ -2,7 +2,7 @@
 
 import re
 from io import BytesIO
-from urllib.parse import unquote_to_bytes
+from urllib.parse import unquote, unquote_to_bytes
 
 from msgspec import Struct
 from pybase64 import b64decode, b64encode_as_string
@@ -70,7 +70,10 @@ def read_inline(text: str, label: str | None) -> Inline | None:
     if _is_base64(text, start):
         return Inline(text, start, label)
     # People also hold base64 wrapped in lines, in the URL alphabet, without its padding, or as a bytes object's repr.
-    bare = "".join(text[start:].split()).removeprefix("b'").removesuffix("'").translate(_URL_SAFE).rstrip("=")
+    if start and is_data_url(text[start : start + 5]):  # A data URL that was taken for bare base64, and wrapped again.
+        inner = read_inline(text[text.rindex("data:", 0, 2048) :], label) if text.rfind("data:", 0, 2048) > 0 else None
+        return inner and Inline(inner.text, inner.start, inner.label, mended=True)
+    bare = "".join(unquote(text[start:]).split()).removeprefix("b'").removesuffix("'").translate(_URL_SAFE).rstrip("=")
     padded = bare + "=" * (-len(bare) % 4)
     return Inline(padded, 0, label, mended=True) if _is_base64(padded, 0) else None
 

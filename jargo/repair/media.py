@@ -30,6 +30,8 @@ class MediaFitter:
 
     def _fit_inline(self, part: AnyMedia) -> AnyMedia | Text:
         inline = read_inline(part.data or part.url or "", part.media_type)
+        if inline is None and (part.url or "").endswith(",") and type(part) is Document:
+            return self._fit_text_file(part, "text/plain", "")
         if inline is None:
             raise _Unsupported(f"the {part.kind}'s data is empty or is not base64")
         if inline.mended:
@@ -38,6 +40,9 @@ class MediaFitter:
         found = type_of_content(inline.head(), stated) or type_of_name(part.filename)
         if (found is None or is_textual(found)) and (text := inline.as_text()) is not None:
             return self._fit_text_file(part, found or "text/plain", text)
+        # Browsers call a CSV an Excel file, and source code goes by many names.
+        if found and self._is_doubtful(found, inline) and (text := inline.as_text()) is not None:
+            return self._fit_text_file(part, "text/plain", text)
         if found is None:
             raise _Unsupported(f"the {part.kind} has no media type, and its content does not show one")
         if found == "text/plain":
@@ -45,6 +50,11 @@ class MediaFitter:
         if found != (inline.label or found).partition(";")[0].lower():
             self.report.change("media-type", f"the {part.kind} is labelled {inline.label!a}, and is sent as {found}")
         return self._write_inline(part, inline, found)
+
+    def _is_doubtful(self, media_type: str, inline: Inline) -> bool:
+        rule = self.profile.document
+        taken = rule and accepted_name(media_type, rule.types) and media_type != "application/vnd.ms-excel"
+        return not taken and media_class(media_type) is Document and type_of_content(inline.head(), None) is None
 
     def _fit_text_file(self, part: AnyMedia, media_type: str, text: str) -> AnyMedia | Text:
         rule, filename = self.profile.document, self._encodable(part.filename)
@@ -76,7 +86,10 @@ class MediaFitter:
 
     def _fit_reference(self, part: AnyMedia) -> AnyMedia:
         url = part.url or ""
-        media_type = stated_type(part.media_type) or type_of_name(part.filename) or type_of_name(url)
+        guess = type_of_name(part.filename) or type_of_name(url)
+        # The end of a URL says little: a page can serve an image. But people do put PDFs in `image_url`.
+        fits = type(part) is Document or media_class(guess) is type(part) or guess == "application/pdf"
+        media_type = stated_type(part.media_type) or (guess if fits else None)
         kind = media_class(media_type) if media_type else type(part)
         rule = self._rule(kind)
         holder = next((issuer for start, issuer in PRIVATE_URLS.items() if url.startswith(start)), None)

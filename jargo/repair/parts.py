@@ -33,7 +33,8 @@ class PartFitter:
         """The message with only what the model takes. The same object, if that is all of it."""
         if message.name is None and message.native is None and all(map(is_plain, message.parts)):
             return message
-        parts = self._fit_all(message.parts)
+        blank_text = self.profile.blank_text and (message.role != "assistant" or self.profile.blank_replies)
+        parts = self._fit_all(message.parts, blank_text=blank_text)
         name = message.name
         if name and not (
             self.profile.speaker_names and well_formed(name) is name and matcher(self.profile.speaker_names)(name)
@@ -46,9 +47,9 @@ class PartFitter:
             message = self.rules.repair_message(message, self.report)
         return message
 
-    def _fit_all(self, given: tuple[Part, ...]) -> tuple[Part, ...]:
+    def _fit_all(self, given: tuple[Part, ...], *, blank_text: bool) -> tuple[Part, ...]:
         parts = [part for part in map(self._fit_part, given) if part is not None]
-        if self.profile.blank_text:
+        if blank_text:
             return tuple(parts)
         # White space is refused on its own, but taken beside real text, where it may be a paragraph break.
         has_words = any(type(part) is Text and part.text.strip() for part in parts)
@@ -78,7 +79,9 @@ class PartFitter:
         if isinstance(part, ToolCall):
             return replace(part, raw_arguments=report.encodable(part.raw_arguments))
         if isinstance(part, ToolResult):
-            return replace(part, content=cast(tuple[Content, ...], self._fit_all(part.content)))
+            return replace(
+                part, content=cast(tuple[Content, ...], self._fit_all(part.content, blank_text=self.profile.blank_text))
+            )
         return self.media.fit(part) if isinstance(part, Media) else part
 
     def _fit_trimmings(self, part: Part) -> Part:

@@ -24,6 +24,8 @@ class Toolbox(Struct, frozen=True):
     choice: ToolChoice | None
     own_names: dict[str, str]
     """The caller's name for each tool that the request renames."""
+    wire_names: dict[str, str]
+    """The other way. Of two tools with one name, calls in the history are taken to be to the first."""
     mappings: dict[str, ValueMap]
     """By the request's name, for each tool whose arguments the request reshapes."""
 
@@ -59,7 +61,7 @@ def fit_tools(
         given = _distinct(given, report)
     fitter = _Fitter(rules.id, profile, report, taken={spec.name for spec in given if spec.hosted})
     specs = tuple([spec if spec.hosted else fitter.fit(spec) for spec in given])
-    return Toolbox(specs, choice, fitter.own_names, fitter.mappings)
+    return Toolbox(specs, choice, fitter.own_names, fitter.wire_names, fitter.mappings)
 
 
 def _own_hosted_tool(native: Native, rules: "FormatRules[Any]", report: Report) -> ToolSpec | None:
@@ -111,6 +113,8 @@ class _Fitter:
         self.spelt_right = matcher(profile.tool_names)
         self.strict_room = profile.strict_limits
         self.own_names: dict[str, str] = {}
+        self.wire_names: dict[str, str] = {}
+        self.functions: set[str] = set()
         self.mappings: dict[str, ValueMap] = {}
 
     def fit(self, spec: ToolSpec) -> ToolSpec:
@@ -120,6 +124,7 @@ class _Fitter:
             report.refuse(f"the model takes no function tools{advice}")
         name = spec.name if self.spelt_right(spec.name) and spec.name not in self.taken else self._rename(spec.name)
         self.taken.add(name)
+        self.functions.add(spec.name)
         strict = spec.strict and self._may_be_strict(spec)
         try:
             fitted = fit_parameters(spec.schema, profile.schema_dialect, strict=bool(strict))
@@ -144,6 +149,8 @@ class _Fitter:
             attempt += 1
             renamed = respell_name(name, self.profile.tool_names, f"#{attempt}")
         self.own_names[renamed] = name
+        if name not in self.functions:
+            self.wire_names[name] = renamed
         self.report.change(
             "tool-duplicate" if attempt > 1 else "tool-name", f"the tool {name!r} is sent as {renamed!r}"
         )

@@ -28,7 +28,6 @@ def test_an_adapters_fields_cannot_be_set():
         CLAUDE.model = "other"
 
 
-@pytest.mark.xfail(strict=True, reason="Adapter has no __delattr__")
 def test_an_adapters_fields_cannot_be_deleted():
     with pytest.raises(AttributeError):
         del CLAUDE.with_builtin(tool()).model

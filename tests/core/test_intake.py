@@ -158,7 +158,6 @@ def test_a_json_value_from_a_tool_is_read_as_its_text(content, words):
     ],
     ids=lambda message: f"{message['role']}-{list(message)[-1]}",
 )
-@pytest.mark.xfail(strict=True, reason="a key that resembles an absent one is refused")
 def test_a_key_that_only_resembles_a_known_one_is_tolerated_beside_real_content(message):
     assert len(read(message).parts) == 1
 
@@ -254,18 +253,27 @@ def test_reading_arguments_that_are_not_an_object_raises(raw):
         _ = ToolCall("c1", "look", raw).arguments
 
 
-@pytest.mark.xfail(strict=True, reason="the arguments become {} in silence")
 def test_arguments_under_the_key_parameters_are_not_lost():
     given = {"id": "c1", "type": "function", "function": {"name": "look", "parameters": {"q": 1}}}
     assert read(calls(given)).tool_calls[0].arguments == {"q": 1}
 
 
-@pytest.mark.xfail(strict=True, reason="the arguments become {} in silence")
 def test_a_misspelt_arguments_key_is_refused():
     with pytest.raises(InputError, match="argumnets"):
         read(calls({"id": "c1", "function": {"name": "look", "argumnets": '{"q":1}'}}))
 
 
-@pytest.mark.xfail(strict=True, reason="bytes become a quoted base64 string")
 def test_a_tools_bytes_are_read_as_their_text():
     assert read(result(b"hello")).parts[0].content == (Text("hello"),)
+
+
+def test_a_whole_mcp_result_is_read_as_its_parts_and_its_error_flag():
+    picture = {"type": "image", "data": "iVBORw0KGgo=", "mimeType": "image/png"}
+    (part,) = read(result({"content": [picture], "isError": True, "structuredContent": {"n": 1}})).parts
+    assert part.is_error
+    assert [item.kind for item in part.content] == ["image", "text"]
+    assert part.content[1] == Text('{"n":1}')
+
+
+def test_a_tools_binary_bytes_are_read_as_a_file():
+    assert read(result(b"\x89PNG\r\n")).parts[0].content[0].data == "iVBORw0K"

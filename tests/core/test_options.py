@@ -165,7 +165,6 @@ def test_the_options_of_one_request_do_not_reach_the_next():
     assert CLAUDE.convert(context).body == convert(CLAUDE, HI).body
 
 
-@pytest.mark.xfail(strict=True, reason="convert raises TypeError")
 def test_an_output_schema_built_from_a_dict_without_of_is_refused():
     with pytest.raises(InputError, match="output_schema"):
         convert(CHAT, HI, output_schema=jargo.OutputSchema({"type": "object"}))

@@ -118,3 +118,9 @@ def test_a_hosted_call_that_the_user_interrupts_gets_a_result():
     answer(CLAUDE, context, claude_reply(searching, stop="pause_turn"))
     assert "web_search_tool_result" not in sent(CLAUDE.convert(context))
     assert "web_search_tool_result" in sent(convert(CLAUDE, [*context.messages, user("Stop.")], context.tools))
+
+
+def test_a_log_shows_a_note_where_another_provider_holds_history():
+    summary = jargo.NativePart("history", native=jargo.Native.of("responses", {"type": "compaction"}))
+    context = LLMContext([jargo.Message.of("user", summary)])
+    assert "left out" in CLAUDE.messages_for_logging(context)[0]["content"]

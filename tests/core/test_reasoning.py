@@ -138,7 +138,6 @@ def test_an_instruction_or_a_built_in_changes_the_prefix(context):
     assert signatures(NEWEST_CLAUDE.convert(context)) == ["sig1", "sig2"]
 
 
-@pytest.mark.xfail(strict=True, reason="the digest does not see extra")
 def test_a_prompt_given_through_extra_changes_the_prefix(context):
     assert signatures(NEWEST_CLAUDE.convert(context, extra={"anthropic": {"system": "New."}})) == []
 
@@ -150,7 +149,6 @@ def test_an_edit_in_the_middle_leaves_out_only_what_follows_it(context):
     assert signatures(NEWEST_CLAUDE.convert(context)) == ["sig1"]
 
 
-@pytest.mark.xfail(strict=True, reason="read_request leaves thinking unbound")
 def test_thinking_read_from_a_native_request_is_bound_too(context):
     loaded, options = NEWEST_CLAUDE.read_request(NEWEST_CLAUDE.convert(context).body)
     assert signatures(NEWEST_CLAUDE.convert(loaded, **options)) == ["sig1", "sig2"]
@@ -194,7 +192,6 @@ def test_thinking_stays_bound_after_a_repaired_ending(messages):
     assert history(request)[-2]["content"] == [thinking("sig1"), tool_use("t1")]
 
 
-@pytest.mark.xfail(strict=True, reason="thinking that was left out returns inside the next reply")
 def test_a_reply_cut_off_while_thinking_does_not_leak_into_the_next():
     context = LLMContext([user("a")], TOOLS)
     answer(NEWEST_CLAUDE, context, claude_reply(thinking("sig1"), stop="max_tokens"))
@@ -217,7 +214,6 @@ def test_thinking_is_bound_on_converse_too():
     assert signatures(adapter.convert(context, system_instruction="New.")) == []
 
 
-@pytest.mark.xfail(strict=True, reason="the digest does not see stand-in tools")
 def test_on_converse_a_new_stand_in_tool_changes_the_prefix():
     adapter = jargo.adapter("bedrock", "global.anthropic.claude-opus-5-6")
     content = [{"reasoningContent": {"reasoningText": {"text": "Hmm.", "signature": "sig1"}}}, {"text": "b"}]

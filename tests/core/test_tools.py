@@ -81,10 +81,7 @@ def test_functions_and_models_may_be_listed_as_they_are():
         tool(),
         {"type": "function", "name": "look", "description": "Looks.", "parameters": SCHEMA},
         {"name": "look", "description": "Looks.", "input_schema": SCHEMA},
-        pytest.param(
-            {"type": "custom", "name": "look", "description": "Looks.", "input_schema": SCHEMA},
-            marks=pytest.mark.xfail(strict=True, reason="the type custom is refused"),
-        ),
+        {"type": "custom", "name": "look", "description": "Looks.", "input_schema": SCHEMA},
         Tool.from_mcp({"name": "look", "title": "Looks.", "inputSchema": SCHEMA}),
     ],
     ids=["chat", "responses", "anthropic", "anthropic-typed", "mcp"],
@@ -158,7 +155,6 @@ def test_each_spelling_of_a_choice_is_read(given, choice):
     assert LLMContext(tool_choice=given).tool_choice == choice
 
 
-@pytest.mark.xfail(strict=True, reason="disable_parallel_tool_use is ignored")
 def test_a_ban_on_parallel_calls_inside_a_choice_is_not_dropped_in_silence():
     choice = {"type": "auto", "disable_parallel_tool_use": True}
     with pytest.raises(InputError, match="parallel_tool_calls"):
@@ -196,7 +192,6 @@ def test_a_renamed_tool_has_one_name_in_the_tools_the_choice_and_the_history():
     assert names(request) == [request.body["tool_choice"]["name"]] == [history(request)[1]["content"][0]["name"]]
 
 
-@pytest.mark.xfail(strict=True, reason="past calls get the hosted tool's name")
 def test_a_function_named_like_a_hosted_tool_keeps_its_new_name_in_the_history():
     context = LLMContext(HI, ToolsSchema([tool("web_search")], {"anthropic": [SEARCH]}))
     renamed = names(CLAUDE.convert(context))[0]
@@ -236,7 +231,6 @@ def test_convert_tools_gives_what_a_request_declares(adapter):
     assert adapter.convert_tools([tool("fs.read")]) == convert(adapter, HI, [tool("fs.read")]).body["tools"]
 
 
-@pytest.mark.xfail(strict=True, reason="it is accepted, and convert raises AttributeError")
 def test_a_tools_marker_must_be_a_cache_mark():
     with pytest.raises(InputError, match="cache"):
         Tool("look", cache=True)

@@ -10,7 +10,7 @@ from jargo.adapters.draft import Envelope
 from jargo.context import LLMContext
 from jargo.errors import ConversionError, InputError
 from jargo.findings import Change
-from jargo.jsontext import decode, encode
+from jargo.jsontext import Json, encode
 from jargo.messages import AnyMessage, Message, Text, ToolCall, ToolResult
 from jargo.options import Options
 from jargo.request import Request
@@ -67,5 +67,5 @@ def _is_of_held_call(change: Change, held_at: int) -> bool:
 
 def _without_leading_items(envelope: Envelope) -> Envelope:
     """The provider holds the prompt's items. It does not carry `instructions` over, so those stay."""
-    body = decode(envelope.json) | {envelope.adapter.history_key: []}
-    return replace(envelope, json=encode(body), opens_history=False)
+    body: Json = envelope.body() | {envelope.adapter.history_key: []}
+    return replace(envelope, head=encode(body).removesuffix(b"]}"))

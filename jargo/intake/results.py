@@ -1,0 +1,47 @@
+"""The content of a tool's result, which may be parts or any JSON value that the tool returned."""
+
+from typing import Any
+
+from jargo.errors import InputError
+from jargo.intake.content import is_part, read_content
+from jargo.jsontext import Json, plain, snapshot
+from jargo.messages import Content, Document, Text
+
+_MCP_RESULT_KEYS = frozenset({"content", "isError", "structuredContent", "_meta"})
+
+
+def as_mcp_result(content: Any) -> Json | None:
+    """The content, if it is a whole `CallToolResult` of MCP."""
+    fields = plain(content)
+    if type(fields) is dict and fields.keys() <= _MCP_RESULT_KEYS and isinstance(fields.get("content"), list):
+        return fields if any(map(is_part, fields["content"])) else None
+    return None
+
+
+def read_result_content(content: Any, provider: str | None) -> tuple[Content, ...]:
+    if content is None or isinstance(content, str):
+        return () if content is None else (Text(str.__str__(content)),)
+    if isinstance(content, bytes | bytearray):
+        try:
+            return (Text(content.decode()),)
+        except UnicodeDecodeError:
+            return (Document.from_bytes(bytes(content)),)  # Repair tells its kind from its first bytes.
+    if mcp := as_mcp_result(content):
+        parts = read_result_content(mcp["content"], provider)
+        says_it = mcp.get("structuredContent") is None or any(type(part) is Text for part in parts)
+        return parts if says_it else (*parts, *read_result_content(mcp["structuredContent"], provider))
+    items = content if isinstance(content, list | tuple) else [content]
+    # In a native request a list is always parts, as the format has no other.
+    are_parts = [is_part(item, exact=not provider) for item in items]
+    try:
+        if items and not any(are_parts):
+            return (Text(snapshot(content)),)
+        mixed = [
+            item if part or isinstance(item, str) else snapshot(item)
+            for item, part in zip(items, are_parts, strict=True)
+        ]
+    except InputError as error:
+        raise error.within("content") from None
+    return tuple(
+        part if isinstance(part, Content) else Text(getattr(part, "text", "")) for part in read_content(mixed, provider)
+    )

@@ -1,0 +1,37 @@
+"""What a fold is told of the options and the tools."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from jargo.jsontext import encode
+from jargo.messages import Message
+from jargo.repair.binding import Prefix, Writer
+from jargo.schema import ValueMap
+from jargo.tools import ToolSpec
+
+
+class Policy(Struct, frozen=True):
+    """A fold's saved work holds for as long as this is the same."""
+
+    instruction: str | None
+    guidance: tuple[str, ...]
+    developer_to_user: bool
+    drop_unsupported: bool
+    renames: dict[str, str]
+    """The request's name for each declared tool that it renames."""
+    mappings: dict[str, ValueMap]
+    running_results: bool
+    held_by_provider: bool
+    """The history goes on from a stored response, whose calls its first results answer."""
+    bound_tools: tuple[ToolSpec, ...]
+    bound_extra: bytes
+    """The tools, and any tools or prompt given through `extra`, if the model binds its reasoning to them."""
+    features: frozenset[str]
+    """What `fit_settings` passed to `Report.uses`, for `repair_message` to see."""
+    stand_ins: tuple[str, ...] = ()
+    """The called names that are declared in place of tools, if the model binds its reasoning to them."""
+
+    def prefix(self, prompt: tuple[Message, ...], write: Writer) -> Prefix:
+        tools = sorted(encode(replace(tool, cache=None)) for tool in self.bound_tools)
+        words = [encode(replace(part, cache=None)) for message in prompt for part in message.parts]
+        return Prefix([*tools, *words, self.bound_extra, encode(self.stand_ins)], write)
