@@ -47,10 +47,14 @@ class ChatProfile(Profile, frozen=True, kw_only=True):
     """The top-level keys that it takes, where it refuses any other."""
     refused_keys: frozenset[str] = frozenset()
     """Top-level keys that the server knows and this model refuses."""
+    may_refuse_n: bool = False
+    """OpenAI says that its "newer models" refuse even `n: 1`, and not which. That value can always be left out."""
     message_keys: frozenset[str] | None = None
     """The keys that a message may have, where it refuses any other."""
     limit_key: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     seed_key: str = "seed"
+    top_p_with_temperature: Literal["always", "above_zero", "never"] = "always"
+    """The temperatures beside which it takes a `top_p`."""
     stream_usage: bool = True
     """A stream reports usage when `stream_options` asks for it."""
 
@@ -70,6 +74,9 @@ class ChatProfile(Profile, frozen=True, kw_only=True):
     """The key under which an assistant message carries its reasoning back."""
     needs_reasoning_field: bool = False
     """It refuses an assistant's calls without that key, and takes an empty string."""
+    prefill_while_reasoning: bool = True
+    other_makers: tuple[str, ...] = ()
+    """How the `format` of a router's reasoning begins when another maker signed it, so that this model refuses it."""
 
     # Output
     schema_format: Literal["json_schema", "json_object"] = "json_schema"

@@ -137,7 +137,8 @@ _UPSTREAMS = {
 # OpenRouter translates the format and nothing more, so these rules of the model behind it still hold.
 _UPSTREAM_RULES = words(
     """late_system needs_user_turn opening user_after_results prefill blank_text max_tools schema_dialect strict_limits
-    forced_tool call_ids binds_reasoning reasons_by_default sampling max_temperature max_output assumed empty_results"""
+    forced_tool call_ids binds_reasoning reasons_by_default sampling max_temperature max_output assumed empty_results
+    max_stops"""
 )
 _ROUTES: dict[str, dict[str, Any]] = {
     "anthropic": {
@@ -149,12 +150,15 @@ _ROUTES: dict[str, dict[str, Any]] = {
         "auto_marks": ("tools", "system", "turns"),
         "cache_ttls": ("5m", "1h"),
         "marks_tools": True,
+        "prefill_while_reasoning": False,
     },
     # Only the last marker counts, and one at the end of the request has the prompt billed twice.
     "google": {"cache_marks": 4, "auto_marks": ("system",)},
     "openai": {"developer_role": True, "video": None},
     "mistralai": {"prefill": False},
 }
+# How the `format` of each maker's `reasoning_details` begins.
+_SIGNERS = {"anthropic": ("anthropic-",), "google": ("google-",), "openai": ("openai-", "azure-"), "x-ai": ("xai-",)}
 _MUST_REASON = re.compile(
     r"claude-sonnet-5[.-]5|gemini-3\.[5-9]-flash(?!-lite)|gpt-oss|-thinking|glm-5\.3|minimax-m2\."
 )
@@ -162,21 +166,40 @@ _MUST_REASON = re.compile(
 
 def openrouter_profile(model: str) -> ChatProfile:
     vendor, _, name = model.lower().lstrip("~").partition(":")[0].partition("/")
-    rules = _upstream_rules(vendor, name) if vendor in _UPSTREAMS and not name.startswith("gpt-oss") else {}
+    upstream = upstream_profile(vendor, name)
+    rules = _upstream_rules(vendor, upstream) if upstream else {}
+    if name and vendor not in ("openrouter", "@preset"):  # Its own names and presets may lead to any model.
+        rules["other_makers"] = tuple(start for maker in _SIGNERS if maker != vendor for start in _SIGNERS[maker])
     if _MUST_REASON.search(name):
         rules["efforts"] = _EVERY_EFFORT[2:]
     return replace(_OPENROUTER, **rules)
 
 
-def _upstream_rules(vendor: str, name: str) -> dict[str, Any]:
+def upstream_profile(vendor: str, name: str) -> Profile | None:
+    """The maker's own rules for a model behind a router, where jargo has them."""
+    if vendor not in _UPSTREAMS or name.startswith("gpt-oss"):
+        return None
     module, service = _UPSTREAMS[vendor]
     profile_for: Callable[[str], Profile] = getattr(import_module(f"jargo.profiles.{module}"), service).profile_for
-    upstream = profile_for(name.replace(".", "-") if vendor == "anthropic" else name)
+    if vendor != "anthropic":
+        return profile_for(name)
+    # Claude's own adapter knows what thinking rules out. A router's learns it from the profile.
+    claude = profile_for(name.replace(".", "-"))
+    return replace(
+        claude,
+        sampling="without_reasoning" if claude.sampling == "always" else claude.sampling,
+        reasoning_excludes="forced_tool" if claude.efforts == ("none",) else None,
+    )
+
+
+def _upstream_rules(vendor: str, upstream: Profile) -> dict[str, Any]:
     rules = {field: getattr(upstream, field) for field in _UPSTREAM_RULES}
     rules["tool_names"] = Spelling(first=upstream.tool_names.first)
     rules["image"] = upstream.image and replace(upstream.image, inline="data_url", file_ids=False, **_ANY_WEB_URL)
     if upstream.reasoning_excludes == "forced_tool":
         rules["reasoning_excludes"] = "forced_tool"
+    if not getattr(upstream, "temperature_with_top_p", True):
+        rules["top_p_with_temperature"] = "never"
     if upstream.reasons_by_default and "none" not in upstream.efforts:
         rules["efforts"] = _EVERY_EFFORT[1 if "minimal" in upstream.efforts else 2 :]
     if vendor == "openai" and upstream.cache_marks:

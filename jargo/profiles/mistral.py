@@ -35,6 +35,7 @@ _HOSTED = ChatProfile(
     ),
     message_keys=words("role content tool_calls prefix tool_call_id name"),
     seed_key="random_seed",
+    top_p_with_temperature="above_zero",
     stream_usage=False,
     text_parts=True,
     needs_cache_key=True,

@@ -1,6 +1,7 @@
 """OpenAI's models, and what they take on Chat Completions at OpenAI and on Azure."""
 
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +16,7 @@ _ALWAYS_ON: tuple[Effort, ...] = (*_GRADED, "xhigh", "max")
 _LINES = {"astra": (6, 3), "sol": (6, 2), "terra": (6, 1), "luna": (6, 0)}
 # Fine-tunes, gateways and deployments put words of their own around a model's name.
 _GPT = re.compile(r"gpt-(\d{1,2})(?:\.(\d{1,2}))?(?!\d)")
-_O_SERIES = re.compile(r"(?<![a-z0-9])o[134](?![a-z0-9])")
+_O_SERIES = re.compile(r"(?<![a-z0-9])o([13-9])(?![a-z0-9])")
 
 
 class OpenAIModel(Value, frozen=True, kw_only=True):
@@ -28,11 +29,22 @@ class OpenAIModel(Value, frozen=True, kw_only=True):
     efforts: tuple[Effort, ...] = ()
     """Empty if it does not reason. Only Responses takes "max"."""
     reasons_by_default: bool = False
-    breakpoints: bool = False
-    """It takes `prompt_cache_breakpoint`."""
 
     def since(self, major: int, minor: int = 0) -> bool:
         return self.generation is not None and self.generation >= (major, minor)
+
+    @property
+    def reasons(self) -> bool:
+        return self.generation is not None and (self.reasons_by_default or bool(self.efforts))
+
+    def rules(self, cache_ttls: tuple[str, ...]) -> dict[str, Any]:
+        """The profile's fields that are the same in every wire format."""
+        rules: dict[str, Any] = {"assumed": not self.known, "reasons_by_default": self.reasons_by_default}
+        if self.reasons:
+            rules["sampling"] = "without_reasoning" if "none" in self.efforts else "never"
+        if self.since(5, 6):  # A request writes only its last four breakpoints, but 80 are matched against the cache.
+            rules |= {"cache_marks": 80, "auto_marks": ("system",), "cache_ttls": cache_ttls}
+        return rules
 
 
 def openai_model(model: str) -> OpenAIModel:
@@ -46,10 +58,12 @@ def openai_model(model: str) -> OpenAIModel:
             known=generation < (6, 0) or (newest is not None and generation <= newest),
             efforts=efforts,
             reasons_by_default=by_default,
-            breakpoints=generation >= (5, 6),
         )
-    if _O_SERIES.search(name):
-        return OpenAIModel(generation=(4, 9), efforts=() if _is_first_o1(name) else _GRADED, reasons_by_default=True)
+    if found := _O_SERIES.search(name.replace("codex-mini", "o4-mini")):  # The first Codex was a tuned o4-mini.
+        efforts = () if _is_first_o1(name) else _GRADED
+        return OpenAIModel(generation=(4, 9), known=found[1] <= "4", efforts=efforts, reasons_by_default=True)
+    if "gpt-oss" in name:
+        return OpenAIModel(known=False, efforts=_GRADED, reasons_by_default=True)
     if "gpt-audio" in name:
         return OpenAIModel(generation=(4, 0))
     return OpenAIModel(known=False, efforts=("none", "minimal", *_ALWAYS_ON))
@@ -104,12 +118,11 @@ _CHAT = ChatProfile(
 
 def chat_profile(model: str) -> ChatProfile:
     name, facts = model.lower(), openai_model(model)
-    reasons = facts.generation is not None and (facts.reasons_by_default or bool(facts.efforts))
-    always_reasons = reasons and "none" not in facts.efforts
+    always_reasons = facts.reasons and "none" not in facts.efforts
     blind = "audio" in name or "o3-mini" in name or _is_first_o1(name) or facts.generation == (3, 5)
     return replace(
         _CHAT,
-        assumed=not facts.known,
+        **facts.rules(cache_ttls=("30m",)) | ({"sampling": "never"} if "-search" in name else {}),
         developer_role=facts.generation is not None and not _is_first_o1(name),
         system_role="none" if _is_first_o1(name) else "many",
         late_system="never" if _is_first_o1(name) else "anywhere",
@@ -119,24 +132,14 @@ def chat_profile(model: str) -> ChatProfile:
         image=None if blind else MediaRule(PICTURES),
         audio=_AUDIO if "audio" in name or not facts.known else None,
         efforts=tuple(effort for effort in facts.efforts if effort != "max"),
-        reasons_by_default=facts.reasons_by_default,
-        sampling="never" if always_reasons or "-search" in name else "without_reasoning" if reasons else "always",
-        max_stops=0 if reasons and facts.known and "o3-mini" not in name else 4,
-        refused_keys=_refused_keys(name, facts, reasons),
-        # A request writes only its last four breakpoints, but 80 are matched against the cache.
-        cache_marks=80 if facts.breakpoints else 0,
-        auto_marks=("system",) if facts.breakpoints else (),
-        cache_ttls=("30m",) if facts.breakpoints else (),
+        max_stops=0 if facts.reasons and facts.known and "o3-mini" not in name else 4,
+        refused_keys=_refused_keys(name, facts),
+        may_refuse_n=facts.since(6),
     )
 
 
-def _refused_keys(name: str, facts: OpenAIModel, reasons: bool) -> frozenset[str]:
-    refused = {
-        "max_tokens": reasons,
-        "n": facts.since(6),
-        "prompt_cache_options": facts.known and not facts.breakpoints,
-        "web_search_options": facts.known and "-search" not in name,
-    }
+def _refused_keys(name: str, facts: OpenAIModel) -> frozenset[str]:
+    refused = {"max_tokens": facts.reasons, "web_search_options": facts.known and "-search" not in name}
     return frozenset(key for key, is_refused in refused.items() if is_refused)
 
 

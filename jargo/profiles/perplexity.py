@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from jargo.profiles.base import MediaRule, Service, Spelling
 from jargo.profiles.chat import PDF, PICTURES
+from jargo.profiles.compatible import upstream_profile
 from jargo.profiles.responses import ResponsesProfile
 
 
@@ -18,6 +19,7 @@ PRESETS = ("fast", "low", "medium", "high", "xhigh")
 _SONAR = {"sonar": "fast", "sonar-pro": "low", "sonar-reasoning-pro": "medium", "sonar-deep-research": "high"}
 _SONAR["sonar-reasoning"] = _SONAR["sonar-reasoning-pro"]
 _MAKERS = {"gpt": "openai/", "claude": "anthropic/", "gemini": "google/", "grok": "xai/"}
+_UPSTREAM_RULES = ("sampling", "reasons_by_default", "max_temperature", "max_output")
 
 # Any maker's model may answer, so names, ids and arguments take the form that all of them accept.
 _AGENT = PerplexityProfile(
@@ -54,8 +56,16 @@ def perplexity_profile(model: str) -> PerplexityProfile:
     if preset := name if name in PRESETS else _SONAR.get(name):
         return replace(_AGENT, preset=preset)
     prefix = "" if "/" in name else _MAKERS.get(name.partition("-")[0], "perplexity/")
-    is_claude = (prefix + name).startswith("anthropic/")
-    return replace(_AGENT, model_prefix=prefix, needs_max_tokens=is_claude, max_temperature=1 if is_claude else 2)
+    maker, _, own_name = (prefix + name).partition("/")
+    upstream = upstream_profile("x-ai" if maker == "xai" else maker, own_name)
+    return replace(
+        _AGENT,
+        **{field: getattr(upstream, field) for field in _UPSTREAM_RULES if upstream},
+        # Signatures pass through from the maker's model, and another maker's cannot read them.
+        issuer=_AGENT.issuer if maker == _AGENT.issuer else f"{_AGENT.issuer}/{maker}",
+        model_prefix=prefix,
+        needs_max_tokens=maker == "anthropic",
+    )
 
 
 PERPLEXITY = Service(

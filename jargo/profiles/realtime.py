@@ -14,6 +14,7 @@ class RealtimeProfile(ResponsesProfile, frozen=True, kw_only=True):
 _REALTIME = RealtimeProfile(
     issuer="openai",
     one_system_prompt=True,
+    opens_empty=True,
     split_turns=True,
     schema_dialect="openai",
     serial_calls=False,

@@ -57,22 +57,15 @@ _RESPONSES = ResponsesProfile(
 
 def responses_profile(model: str) -> ResponsesProfile:
     name, facts = model.lower(), openai_model(model)
-    reasons = facts.generation is not None and (facts.reasons_by_default or bool(facts.efforts))
     blind = "o3-mini" in name or facts.generation == (3, 5)
     hears = (facts.since(6, 3) and "astra" in name) or not facts.known
     return replace(
         _RESPONSES,
-        assumed=not facts.known,
+        **facts.rules(cache_ttls=("30m", "12h")),
         issuer="deepseek" if "deepseek" in name else "openai",
         image=None if blind else _RESPONSES.image,
         audio=_AUDIO if hears else None,
         efforts=facts.efforts,
-        reasons_by_default=facts.reasons_by_default,
-        sampling="always" if not reasons else "without_reasoning" if "none" in facts.efforts else "never",
-        # A request writes only its last four breakpoints, but 80 are matched against the cache.
-        cache_marks=80 if facts.breakpoints else 0,
-        auto_marks=("system",) if facts.breakpoints else (),
-        cache_ttls=("30m", "12h") if facts.breakpoints else (),
         caches_instructions=facts.generation is not None and not facts.since(6, 2),
         plain_reasoning="deepseek" in name or "gpt-oss" in name,
     )

@@ -1,36 +1,72 @@
 """The adapter for Chat Completions. Its profile says which server it speaks to."""
 
-from typing import ClassVar
+from itertools import takewhile
+from typing import ClassVar, Unpack
 
 from msgspec.structs import replace
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
 from jargo.adapters.chat.envelope import write_envelope
-from jargo.adapters.chat.repair import fit_extra, repair_message
+from jargo.adapters.chat.extra import repair_extra
+from jargo.adapters.chat.json_mode import ANY_OBJECT, SENT_AS_SCHEMA, noting, says_json
+from jargo.adapters.chat.repair import lacks_reasoning, repair_message
+from jargo.adapters.chat.settings import fit_settings
 from jargo.adapters.chat.write import Writer
+from jargo.adapters.sdk import as_keywords
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
-from jargo.findings import Problem
+from jargo.findings import Change, Problem
 from jargo.jsontext import Json
-from jargo.messages import Media, Message, Part, Text, ToolResult
-from jargo.options import Options, Settings
+from jargo.messages import Media, Message, Native, Part, Text, ToolResult
+from jargo.options import JSON_MODE, Options, Settings
 from jargo.profiles.chat import CHAT_KEYS, ChatProfile
 from jargo.profiles.openai import OPENAI
 from jargo.repair.report import Report
+from jargo.repair.settings import is_reasoning
 from jargo.repair.tools import Toolbox
 from jargo.reply import Answer
+from jargo.request import Request
 from jargo.tools import ToolSpec
+
+_REASONING_FILLED = Change(
+    "reasoning-missing", None, False, "assistant messages with no reasoning carry an empty one, as the server needs it"
+)
 
 
 class ChatAdapter(Adapter[ChatProfile]):
     service = OPENAI
     writer: ClassVar[type[Writer]] = Writer
 
+    def convert(self, context: LLMContext, **options: Unpack[Options]) -> Request:
+        if options.get("output_schema") == JSON_MODE and self._lacks_json_word(context, options):
+            options["output_schema"] = ANY_OBJECT
+            return noting(self.convert(context, **options), SENT_AS_SCHEMA)
+        request = super().convert(context, **options)
+        if self.profile.needs_reasoning_field and lacks_reasoning(request.draft.history()):
+            return noting(request, _REASONING_FILLED)
+        return request
+
+    def _lacks_json_word(self, context: LLMContext, options: Options) -> bool:
+        if not (self.profile.needs_json_word and isinstance(context, LLMContext)):
+            return False
+        messages = context.messages
+        if self.profile.schema_in_prompt:  # A later turn must not change the prompt, so only the opening counts.
+            messages = tuple(takewhile(lambda message: getattr(message, "role", "") != "assistant", messages))
+        return not ("json" in str(options.get("system_instruction")).lower() or says_json(messages))
+
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
-        if settings.output_schema and toolbox.has_functions and not self.profile.schema_with_tools:
-            report.refuse("this server takes an output schema or tools, but not both")
-        return fit_extra(super().fit_settings(settings, toolbox, report), self.profile, report)
+        return fit_settings(settings, toolbox, self.id, self.profile, report)
+
+    def takes_prefill(self, settings: Settings) -> bool:
+        profile = self.profile
+        return profile.prefill and (profile.prefill_while_reasoning or not is_reasoning(settings.reasoning, profile))
+
+    def as_prefill(self, message: Message, report: Report) -> Message:
+        if not self.profile.marks_prefill:
+            return message
+        fields = message.native.fields if message.native else {}
+        return replace(message, native=Native.of(self.id, fields | {"prefix": True}))
 
     def repair_message(self, message: Message, report: Report) -> Message:
         return repair_message(message, self.profile, report)
@@ -49,20 +85,25 @@ class ChatAdapter(Adapter[ChatProfile]):
     def write_envelope(self, setup: Setup, report: Report) -> Json:
         return write_envelope(setup, self.writer(self.profile), report)
 
+    def envelope(self, setup: Setup, report: Report) -> Json:
+        body = super().envelope(setup, report)
+        if setup.settings.extra:
+            repair_extra(body, setup.settings, self.profile, report)
+        return body
+
     def write_path(self, setup: Setup) -> str:
         return "/chat/completions"
 
     def write_kwargs(self, body: Json, setup: Setup) -> Json:
-        """OpenAI's SDK raises on a keyword that it does not know."""
-        if not CHAT_KEYS.issuperset(body):
-            body["extra_body"] = {key: body.pop(key) for key in list(body) if key not in CHAT_KEYS}
-        return body
+        return as_keywords(body, CHAT_KEYS)
 
     def read_native_message(self, native: Json) -> Message:
         from jargo.adapters.chat.read import check_exact_shape, read_chat_message
 
         check_exact_shape(native)
-        return read_chat_message(native, self.id, self.profile)
+        message = read_chat_message(native, self.id, self.profile)
+        # Repair has to see a `prefix`, to take it off a message that is not the last.
+        return self.as_prefill(message, Report(self.target)) if native.get("prefix") else message
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:
         from jargo.adapters.chat.read import name_hosted_tool

@@ -112,7 +112,7 @@ def _check_reasoning(body: Node, profile: ChatProfile, thinking: bool) -> None:
 
 
 def _check_openai_settings(body: Node, profile: ChatProfile) -> None:
-    for key in sorted(profile.refused_keys - {"prompt_cache_options"}):
+    for key in sorted(profile.refused_keys):
         if body.has(key):
             body[key].flag_for_model("param-model", f"The model does not take {show(key)}.", _RENAMED.get(key))
     for key in ("max_tokens", "max_completion_tokens", "n"):

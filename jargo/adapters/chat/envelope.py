@@ -26,13 +26,18 @@ def write_envelope(setup: Setup, writer: Writer, report: Report) -> Json:
     if setup.tools:
         body["tools"] = [writer.tool(tool) for tool in setup.tools]
     if settings.enable_prompt_caching and profile.needs_cache_key:
-        body["prompt_cache_key"] = sha256(encode([body["messages"], body.get("tools")])).hexdigest()[:32]
+        body["prompt_cache_key"] = cache_key(body["messages"], body.get("tools"))
     if setup.tool_choice:
         body["tool_choice"] = _write_choice(setup.tool_choice, setup.tools)
     if schema:
         body["response_format"] = _write_format(schema, profile)
     _add_settings(body, settings, profile)
     return body
+
+
+def cache_key(prompt: list[Json], tools: list[Json] | None) -> str:
+    """The same for all requests that begin alike."""
+    return sha256(encode([prompt, tools])).hexdigest()[:32]
 
 
 def _with_schema(prompt: tuple[Message, ...], schema: OutputSchema, report: Report) -> tuple[Message, ...]:

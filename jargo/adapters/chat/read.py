@@ -1,38 +1,25 @@
-"""A Chat Completions request, read into a context and options."""
+"""A Chat Completions request, read into a context."""
 
 from types import NoneType
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from msgspec.structs import replace
 
-from jargo.adapters.chat.envelope import STREAM_USAGE
+from jargo.adapters.chat.read_options import read_body_options
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.intake import read_message
 from jargo.jsontext import Json
-from jargo.messages import Media, Message, Native, NativePart, Part, Reasoning, Text, ToolResult
-from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
+from jargo.messages import Media, Message, Native, NativePart, Part, Reasoning, ToolResult
+from jargo.options import Options
 from jargo.profiles import Spelling
 from jargo.profiles.chat import ChatProfile, words
-from jargo.reading import not_one_of, optional, read_each, read_object, required
+from jargo.reading import not_one_of, read_each, read_object, required
 from jargo.repair.spelling import matcher
-from jargo.tools import Tool, ToolsSchema, encode_schema, read_tool, read_tool_choice
+from jargo.tools import Tool, ToolsSchema, read_tool, read_tool_choice
 
-_EFFORTS = get_args(Effort)
-_CONTEXT_KEYS = frozenset({"model", "messages", "tools", "functions", "tool_choice", "function_call"})
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 _OTHER_FORMATS_PARTS = words("tool_use tool_result image document input_text output_text input_image input_file")
-_OPTION_NAMES = {
-    "max_tokens": "max_tokens",
-    "max_completion_tokens": "max_tokens",
-    "temperature": "temperature",
-    "top_p": "top_p",
-    "stop": "stop",
-    "seed": "seed",
-    "random_seed": "seed",
-    "parallel_tool_calls": "parallel_tool_calls",
-    "stream": "stream",
-}
 
 
 def read_body(body: Json, provider: str, profile: ChatProfile) -> tuple[LLMContext, Options]:
@@ -40,7 +27,7 @@ def read_body(body: Json, provider: str, profile: ChatProfile) -> tuple[LLMConte
     messages = read_each(given, lambda message: read_chat_message(message, provider, profile), "messages")
     choice = body.get("tool_choice") or body.get("function_call")
     context = LLMContext.trusted(messages, _read_tools(body, provider), choice and read_tool_choice(choice))
-    return context, _read_options(body, messages, provider, profile)
+    return context, read_body_options(body, provider, profile)
 
 
 def read_chat_message(given: Any, provider: str, profile: ChatProfile) -> Message:
@@ -56,6 +43,8 @@ def read_chat_message(given: Any, provider: str, profile: ChatProfile) -> Messag
     parts = [_claim(part, fields, provider, profile) for part in message.parts]
     if message.role != "assistant":
         return replace(message, parts=tuple(parts))
+    if profile.needs_reasoning_field and fields.get(profile.reasoning_field or "") == "":
+        parts.insert(0, Reasoning(issuer=profile.issuer))
     audio = fields.get("audio")
     if audio and audio.get("id") and not parts:  # An earlier spoken answer, which only the provider has.
         parts.append(NativePart("content", native=Native.of(provider, {"audio": {"id": audio["id"]}})))
@@ -135,71 +124,3 @@ def name_hosted_tool(native: Json, profile: ChatProfile) -> str:
         return required(read_object(native.get(kind)), "name", str)
     except InputError as error:
         raise error.within(kind) from None
-
-
-def _read_options(body: Json, messages: list[Message], provider: str, profile: ChatProfile) -> Options:
-    options: Json = {}
-    extra: Json = {}
-    for key, value in body.items():
-        if value is None or key in _CONTEXT_KEYS:
-            continue
-        if key in _OPTION_NAMES:
-            options[_OPTION_NAMES[key]] = list(value) if type(value) is list else value
-        elif key == "reasoning_effort" and value in _EFFORTS:
-            options["reasoning"] = value
-        elif key != "stream_options" or value != STREAM_USAGE:
-            extra[key] = value
-    read_options(options)
-    if extra:
-        extra = Native.of(provider, extra).fields  # A copy, which shares nothing with the body.
-        _take_reasoning(extra, options, profile)
-        _take_format(extra, options, messages)
-    if extra:
-        options["extra"] = {provider: extra}
-    return cast(Options, options)
-
-
-def _take_reasoning(extra: Json, options: Json, profile: ChatProfile) -> None:
-    """Move what a vendor's reasoning object says from `extra` to the option."""
-    switch = extra.get(profile.reasoning_switch)
-    if type(switch) is not dict:
-        return
-    if profile.reasoning_switch == "thinking":
-        if switch.get("type") == "disabled":
-            options["reasoning"] = "none"
-        if "reasoning" in options:
-            switch.pop("type", None)
-    elif switch.get("effort") in _EFFORTS:
-        options["reasoning"] = switch.pop("effort")
-    elif type(switch.get("max_tokens")) is int:
-        options["reasoning"] = switch.pop("max_tokens")
-    if not switch:
-        del extra[profile.reasoning_switch]
-
-
-def _take_format(extra: Json, options: Json, messages: list[Message]) -> None:
-    """Move `response_format` from `extra` to the option, unless it is a vendor's own kind."""
-    given = optional(extra, "response_format", dict) or {}
-    kind = given.get("type")
-    if kind == "json_schema":
-        try:
-            options["output_schema"] = _read_schema(read_object(given.get("json_schema")))
-        except InputError as error:
-            raise error.within("response_format.json_schema") from None
-    elif kind == "json_object" and len(given) == 1:
-        # That mode is refused unless a message says "json". The same wish as a schema is not.
-        parts = (part for message in messages for part in message.parts)
-        said = any(type(part) is Text and "json" in part.text.lower() for part in parts)
-        options["output_schema"] = JSON_MODE if said else replace(JSON_MODE, name="output")
-    elif kind != "text":
-        return
-    del extra["response_format"]
-
-
-def _read_schema(given: Json) -> OutputSchema:
-    return OutputSchema(
-        encode_schema(optional(given, "schema", dict) or optional(given, "schema_definition", dict) or {}),
-        optional(given, "name", str) or "output",
-        optional(given, "description", str),
-        strict=bool(optional(given, "strict", bool)),
-    )

@@ -5,67 +5,9 @@ from typing import Any
 
 from jargo.adapters.chat.pieces import Pieces, Sound, add_fields, whole
 from jargo.adapters.chat.reply import as_exception, find_error, is_failed_generation
-from jargo.jsontext import Json, snapshot
-from jargo.reply import Delta, ReasoningDelta, TextDelta, ToolCallDelta
-
-
-class _Calls:
-    """A choice's tool calls. Some servers give every call the index 0, or none, and some give no ids."""
-
-    __slots__ = ("_calls", "_places")
-
-    def __init__(self) -> None:
-        self._calls: list[Json] = []
-        self._places: dict[tuple[int | None, str | None], int] = {}
-        """Where the call with an index and an id is and, under no id, where the newest with that index is."""
-
-    def add(self, piece: Json) -> Delta:
-        function, known = _function_of(piece), self._places.get((piece.get("index"), None))
-        if known is not None and len(function) == 1 and len(piece) == 2 and "index" in piece:
-            more, so_far = function.get("arguments"), _function_of(self._calls[known]).get("arguments")
-            if so_far and type(more) is str:  # Nearly every piece is just more of a call's arguments.
-                so_far.append(more)
-                return ToolCallDelta(known, more)
-        piece = dict(piece)
-        index, call_id, name = piece.pop("index", None), piece.pop("id", None), function.get("name") or None
-        if call_id in ("", "null"):  # Mistral's SDK fills in a missing id with the word.
-            call_id = None
-        arguments = function.get("arguments", function.get("input"))
-        if not isinstance(arguments, str | None):
-            arguments = snapshot(arguments)
-            piece["function"] = {**function, "arguments": arguments}
-        place = self._place(index, call_id, name, arguments or "")
-        call = self._calls[place]
-        new_id, new_name = None if "id" in call else call_id, None if _function_of(call).get("name") else name
-        add_fields(call, piece | {"id": new_id})
-        return ToolCallDelta(place, arguments or "", new_id, new_name)
-
-    def _place(self, index: int | None, call_id: str | None, name: str | None, arguments: str) -> int:
-        place = self._places.get((index, call_id), self._places.get((index, None)))
-        if place is None or (name and _is_another(self._calls[place], call_id, name, arguments)):
-            place = len(self._calls)
-            self._calls.append({})
-        self._places[index, call_id] = self._places[index, None] = place
-        return place
-
-    def total(self) -> list[Json]:
-        """A stream that was cut may leave a call with no name yet, which is no call."""
-        return [call for call in self._calls if _function_of(call).get("name")]
-
-
-def _function_of(call: Json) -> Json:
-    return call.get("function") or call.get("custom") or {}
-
-
-def _is_another(call: Json, call_id: str | None, name: str, arguments: str) -> bool:
-    """Whether a piece that has a name begins a new call, or only repeats the name of this one."""
-    function = _function_of(call)
-    if not function.get("name"):
-        return False
-    if name != function["name"] or (call_id and "id" in call and call_id != call["id"]):
-        return True
-    last = (function.get("arguments") or [""])[-1]
-    return not call_id and last.endswith("}") and arguments[:1] in ("", "{") and "id" not in call
+from jargo.adapters.chat.stream_calls import StreamedCalls
+from jargo.jsontext import Json
+from jargo.reply import Delta, ReasoningDelta, TextDelta
 
 
 class _Choice:
@@ -81,7 +23,7 @@ class _Choice:
         self.blocks: list[Json] = []
         """Mistral's content, which may be a list of parts."""
         self.details: list[Json] = []
-        self.calls = _Calls()
+        self.calls = StreamedCalls()
 
     def feed(self, delta: Json) -> list[Delta]:
         deltas: list[Delta] = []
@@ -147,47 +89,57 @@ class _Choice:
 
 
 class ChatAssembler:
-    __slots__ = ("_choices", "_fields", "finished")
+    __slots__ = ("_choices", "_fields", "_first", "finished")
 
     def __init__(self) -> None:
         self.finished = False
         self._fields: Json = {}
-        self._choices = {0: _Choice()}
+        self._first = _Choice()
+        self._choices = {0: self._first}
 
     def feed(self, event: Json) -> Sequence[Delta]:
         choices = event.get("choices")
-        if choices is None and type(event.get("data")) is dict:  # Mistral's SDK wraps each chunk.
-            return self.feed(event["data"])
-        if not choices or "error" in event or "error" in choices[0]:
-            self._check_for_error(event)
-        usage = event.get("usage")
-        if usage or not choices or not self._fields.get("id") or "x_groq" in event:
-            self._note(event)
         if not choices:
-            # The chunk with the usage comes last, and is all that some servers end with.
-            self.finished = self.finished or bool(usage)
-            return ()
-        deltas: Sequence[Delta] = ()
-        for piece in choices:
-            index, delta = piece.get("index") or 0, piece.get("delta") or {}
-            choice = self._choices.get(index) or self._choices.setdefault(index, _Choice())
+            return self._feed_choiceless(event)
+        piece = choices[0]
+        if "error" in event or "error" in piece:
+            self._check_for_error(event)
+        if event.get("usage") or "id" not in self._fields:
+            self._note(event)
+        delta = piece.get("delta")
+        if delta and len(delta) == len(choices) == 1 and not (piece.get("finish_reason") or piece.get("index")):
             text = delta.get("content")
-            if text and type(text) is str and len(delta) == 1:
-                choice.text.append(text)
-                made: Sequence[Delta] = (TextDelta(text),)
-            elif len(delta) == 1 and delta.get("tool_calls"):
-                made = list(map(choice.calls.add, delta["tool_calls"]))
-            else:
-                made = choice.feed(delta)
-            if piece.get("logprobs"):
-                add_fields(choice.fields, {"logprobs": piece["logprobs"]})
-            if piece.get("finish_reason"):
-                choice.fields |= {key: value for key, value in piece.items() if key not in ("delta", "logprobs")}
-                self.finished = self.finished or index == 0
-                self._note(event)
-            if index == 0:
-                deltas = [*deltas, *made] if deltas else made
+            if text and type(text) is str and not piece.get("logprobs"):  # Nearly every chunk is just more text.
+                self._first.text.append(text)
+                return (TextDelta(text),)
+        if "x_groq" in event:
+            self._note(event)
+        deltas: list[Delta] = []
+        for piece in choices:
+            deltas += self._feed_choice(piece, event)
         return deltas
+
+    def _feed_choiceless(self, event: Json) -> Sequence[Delta]:
+        if type(event.get("data")) is dict:  # Mistral's SDK wraps each chunk.
+            return self.feed(event["data"])
+        self._check_for_error(event)
+        self._note(event)
+        # The chunk with the usage comes last, and is all that some servers end with.
+        self.finished = self.finished or bool(event.get("usage"))
+        return ()
+
+    def _feed_choice(self, piece: Json, event: Json) -> Sequence[Delta]:
+        """Only the first choice is the reply, so the others give no deltas."""
+        index = piece.get("index") or 0
+        choice = self._choices.get(index) or self._choices.setdefault(index, _Choice())
+        deltas = choice.feed(piece.get("delta") or {})
+        if piece.get("logprobs"):
+            add_fields(choice.fields, {"logprobs": piece["logprobs"]})
+        if piece.get("finish_reason"):
+            choice.fields |= {key: value for key, value in piece.items() if key not in ("delta", "logprobs")}
+            self.finished = self.finished or index == 0
+            self._note(event)
+        return () if index else deltas
 
     def _check_for_error(self, event: Json) -> None:
         error = find_error(event)

@@ -57,8 +57,7 @@ class Writer:
         return items
 
     def result(self, result: ToolResult) -> Json:
-        content = self.content(result.content, result.cache)
-        item = {"role": "tool", "tool_call_id": result.call_id, "content": content}
+        item = {"role": "tool", "tool_call_id": result.call_id, "content": self.content(result.content, result.cache)}
         return merge(item, result.native.fields) if result.native else item
 
     def assistant(self, parts: Sequence[Part]) -> Json:

@@ -4,6 +4,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from jargo.adapters.chat.envelope import cache_key
 from jargo.adapters.responses.adapter import ResponsesAdapter
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
@@ -35,6 +36,8 @@ class PerplexityAdapter(ResponsesAdapter):
         if "text" in body:
             form = body.pop("text")["format"]
             body["response_format"] = {"type": form.pop("type"), "json_schema": form}
+        if setup.settings.enable_prompt_caching:
+            body["prompt_cache_key"] = cache_key(body[self.history_key], body.get("tools"))
         model, preset = body.pop("model"), self.profile.preset
         if preset and preset != model:
             report.change("model-mapped", f"{model} is sent as the effort {preset!r}, which took its place")
@@ -73,9 +76,10 @@ def _is_input(part: Part, report: Report) -> bool:
     if type(part) is not NativePart or part.holds != "hosted" or part.native is None:
         return True
     kind = part.native.fields["type"]
-    if not kind.startswith("mcp_"):
-        report.change("hosted-item-dropped", f"a {kind} item left out: the service does not take it back", lossy=True)
-    return bool(kind.startswith("mcp_"))
+    if kind.startswith("mcp_"):
+        return True
+    report.change("hosted-item-dropped", f"a {kind} item left out: the service does not take it back", lossy=True)
+    return False
 
 
 def _without_detail(part: Part, report: Report) -> Part:

@@ -5,7 +5,7 @@ from urllib.parse import urlencode
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
-from jargo.adapters.realtime.pack import pack
+from jargo.adapters.realtime.pack import ANSWERED, pack
 from jargo.adapters.realtime.read import RealtimeAssembler, as_item, as_response
 from jargo.adapters.responses.adapter import ResponsesAdapter
 from jargo.adapters.setup import Setup
@@ -75,9 +75,11 @@ class RealtimeAdapter(ResponsesAdapter):
         return {"model": setup.model}
 
     def write_events(self, body: Json, setup: Setup) -> list[Json]:
-        """Seeding starts no reply. The caller sends `response.create`, or the user speaks."""
-        items = [{"type": "conversation.item.create", "item": item} for item in body.pop(self.history_key)]
-        return [{"type": "session.update", "session": body}, *items]
+        """A history that waits for an answer asks for one. After any other, the session waits for the user."""
+        items = body.pop(self.history_key)
+        events = [{"type": "session.update", "session": body}]
+        events += ({"type": "conversation.item.create", "item": item} for item in items)
+        return [*events, {"type": "response.create"}] if items and _awaits_answer(items[-1]) else events
 
     def read_native_message(self, native: Json) -> Message:
         return super().read_native_message(as_item(native))
@@ -87,6 +89,12 @@ class RealtimeAdapter(ResponsesAdapter):
 
     def assembler(self) -> Assembler:
         return RealtimeAssembler()
+
+
+def _awaits_answer(last: Json) -> bool:
+    if last.get("role") != "user":
+        return last.get("type") in ("function_call_output", "mcp_approval_response")
+    return not any(str(part.get("text")).endswith(ANSWERED.text) for part in last["content"][-1:])
 
 
 def _as_realtime_item(item: Json) -> Json:

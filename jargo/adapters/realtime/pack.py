@@ -7,10 +7,13 @@ from jargo.repair.marking import mark_call, mark_result, wrap
 
 _OPENING = Text("This is the conversation so far. You are the assistant in it.")
 _CLOSING = Text("Go on from where it ends. Do not read it out or repeat it.")
+ANSWERED = Text("Wait for the user to go on. Do not read it out or repeat it.")
+"""Closes a history in which the assistant had the last word."""
 
 
 def pack(history: list[Message]) -> Message:
-    parts = [_OPENING, *(part for message in history for part in _transcribe(message)), _CLOSING]
+    closing = _CLOSING if history[-1].role in ("user", "tool") else ANSWERED
+    parts = [_OPENING, *(part for message in history for part in _transcribe(message)), closing]
     packed: list[Part] = []
     for is_text, run in groupby(parts, lambda part: type(part) is Text):
         if is_text:

@@ -6,18 +6,21 @@ from msgspec.structs import replace
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
+from jargo.adapters.chat.extra import given_extra, value_at, with_effort
+from jargo.adapters.chat.json_mode import ANY_OBJECT, SENT_AS_SCHEMA, noting, says_json
 from jargo.adapters.layout import CacheLayout
 from jargo.adapters.responses.envelope import repair_extra, split_prompt, write_settings, write_tool, write_tool_choice
 from jargo.adapters.responses.ids import UNSTORED, repair_turn
-from jargo.adapters.responses.items import CUSTOM_CALL, CUSTOM_OUTPUT
+from jargo.adapters.responses.items import CUSTOM_CALL, CUSTOM_OUTPUT, is_instructions
 from jargo.adapters.responses.write import write_items
+from jargo.adapters.sdk import as_keywords
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.findings import Problem
 from jargo.jsontext import Json
 from jargo.messages import Media, Message, Native, Part, Text, ToolCall, ToolResult
-from jargo.options import Options, Settings, read_options
+from jargo.options import JSON_MODE, Options, Settings, read_options
 from jargo.profiles.responses import RESPONSES, ResponsesProfile
 from jargo.repair.report import Report
 from jargo.repair.tools import Toolbox
@@ -34,6 +37,15 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
     ends_at_finish = True
     cache_layout = CacheLayout(("tools",), ("instructions",), ("prompt_cache_key", "text.format", "reasoning.effort"))
 
+    def convert(self, context: LLMContext, **options: Unpack[Options]) -> Request:
+        if options.get("output_schema") == JSON_MODE and self.profile.json_mode and isinstance(context, LLMContext):
+            # The word does not count in `instructions`.
+            sent = (message for message in context.messages if not is_instructions(message))
+            if not says_json(sent):
+                options["output_schema"] = ANY_OBJECT
+                return noting(super().convert(context, **options), SENT_AS_SCHEMA)
+        return super().convert(context, **options)
+
     def convert_after(self, reply: Reply, context: LLMContext, **options: Unpack[Options]) -> Request:
         """A request with only the messages that follow `reply.message` in `context`. The provider holds the rest."""
         from jargo.adapters.responses.follow_up import convert_new
@@ -44,6 +56,8 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
             raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
         extra = {native.provider: native.fields for native in read_options(options).extra or ()}
         options["extra"] = extra | {self.id: extra.get(self.id, {}) | self.pointer_to(reply)}
+        if options.get("output_schema") == JSON_MODE:  # The message that says "json" may be among those not sent.
+            options["output_schema"] = ANY_OBJECT
         return convert_new(self, context, reply.message, options)
 
     def pointer_to(self, reply: Reply) -> Json:
@@ -55,10 +69,11 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
         return {"previous_response_id": reply.raw["id"]}
 
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
-        fitted = super().fit_settings(settings, toolbox, report)
-        if fitted.own_extra().get("store") is False:
+        extra = given_extra(settings, self.id)
+        if extra.get("store") is False:
             report.uses(UNSTORED)
-        return fitted
+        settings = with_effort(settings, value_at(extra, "reasoning", "effort"), self.profile)
+        return super().fit_settings(settings, toolbox, report)
 
     def is_detached(self, call: ToolCall) -> bool:
         return call.native is not None and call.native.fields.get("async") is True
@@ -104,8 +119,7 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
         return "/responses"
 
     def write_kwargs(self, body: Json, setup: Setup) -> Json:
-        unknown = {key: body.pop(key) for key in list(body) if key not in self.profile.body_keys}
-        return body | {"extra_body": unknown} if unknown else body
+        return as_keywords(body, self.profile.body_keys)
 
     def write_events(self, body: Json, setup: Setup) -> list[Json]:
         frame = {key: value for key, value in body.items() if key not in ("stream", "background")}

@@ -1,10 +1,9 @@
 """All of a Responses request but its history."""
 
-from hashlib import sha256
-
 from msgspec import Raw
 
-from jargo.adapters.responses.items import IN_INSTRUCTIONS
+from jargo.adapters.chat.extra import fit_cache_keys, leave_out, refuse_second_format, refuses_sampling, value_at
+from jargo.adapters.responses.items import is_instructions
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json
 from jargo.messages import Message, Text
@@ -12,10 +11,7 @@ from jargo.options import JSON_MODE, OutputSchema, Settings
 from jargo.profiles.base import HELD_HISTORY_KEYS
 from jargo.profiles.responses import ResponsesProfile
 from jargo.repair.report import Report
-from jargo.repair.settings import is_reasoning
 from jargo.tools import ToolChoice, ToolSpec
-
-_LONGEST_CACHE_KEY = 64
 
 
 def write_tool(tool: ToolSpec) -> Json:
@@ -53,9 +49,9 @@ def write_settings(settings: Settings) -> Json:
 
 
 def _write_format(output: OutputSchema) -> Json:
-    written = {"type": "json_schema", "name": output.name, "schema": output.json_schema, "strict": output.strict}
-    if output == JSON_MODE:  # The `json_object` format is refused unless a message says "json".
-        written["schema"] = {"type": "object", "properties": {}}
+    if output == JSON_MODE:
+        return {"type": "json_object"}
+    written = {"type": "json_schema", "name": output.name, "schema": Raw(output.schema), "strict": output.strict}
     return written if output.description is None else written | {"description": output.description}
 
 
@@ -68,30 +64,18 @@ def split_prompt(setup: Setup, profile: ResponsesProfile) -> tuple[str | None, l
     is_all_input = len(prompt) == 1 and not setup.has_history and HELD_HISTORY_KEYS.isdisjoint(extra)
     if is_all_input or "instructions" in extra:  # An empty input is refused, and `extra` would replace the text.
         return None, prompt
-    came_from_there = prompt[0].native and IN_INSTRUCTIONS in prompt[0].native.fields
     belongs_there = profile.caches_instructions and first.text == setup.settings.system_instruction
-    return (first.text, prompt[1:]) if came_from_there or belongs_there else (None, prompt)
+    return (first.text, prompt[1:]) if is_instructions(prompt[0]) or belongs_there else (None, prompt)
 
 
 def repair_extra(body: Json, settings: Settings, profile: ResponsesProfile, report: Report) -> None:
     """Mend or refuse the native keys that the caller laid over the body."""
     if body.get("previous_response_id") and body.get("conversation"):
         report.refuse("previous_response_id and conversation each name a history; give one of them")
-    for refused in _refused_keys(body, settings, profile):
-        del body[refused]
-        report.change("field-refused", f"{refused!r} left out: this model refuses it here")
-    if settings.output_schema and type(text := settings.own_extra().get("text")) is dict and "format" in text:
-        body["text"] = text  # Two formats do not merge.
-    key = body.get("prompt_cache_key")
-    if isinstance(key, str) and len(key) > _LONGEST_CACHE_KEY:
-        body["prompt_cache_key"] = sha256(key.encode()).hexdigest()
-        report.change("cache-key-hashed", f"prompt_cache_key hashed: the limit is {_LONGEST_CACHE_KEY} characters")
-
-
-def _refused_keys(body: Json, settings: Settings, profile: ResponsesProfile) -> list[str]:
-    refused = {
-        "prompt_cache_options": not (profile.cache_marks or profile.assumed),
-        "top_logprobs": profile.sampling != "always" and is_reasoning(settings.reasoning, profile),
-        "stream_options": not body.get("stream"),
-    }
-    return [key for key, is_refused in refused.items() if is_refused and key in body]
+    extra = settings.own_extra()
+    refuse_second_format(settings, value_at(extra, "text", "format") or extra.get("response_format"), report)
+    if refuses_sampling(settings, profile):
+        leave_out(body, ["top_logprobs"], report)
+    if not body.get("stream"):
+        leave_out(body, ["stream_options"], report)
+    fit_cache_keys(body, profile, report)

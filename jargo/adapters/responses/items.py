@@ -5,6 +5,7 @@ there are jargo's, and are never sent.
 """
 
 from jargo.jsontext import Json
+from jargo.messages import AnyMessage, Message
 
 OPENS = "$item"
 """On the part that opens an assistant `message` item: that item's fields, such as `id` and `phase`."""
@@ -16,6 +17,10 @@ IN_INSTRUCTIONS = "$instructions"
 CUSTOM_CALL = "custom_tool_call"
 CUSTOM_OUTPUT = "custom_tool_call_output"
 GENERATED_IMAGE = "image_generation_call"
+
+
+def is_instructions(message: AnyMessage) -> bool:
+    return isinstance(message, Message) and message.native is not None and IN_INSTRUCTIONS in message.native.fields
 
 
 def item_fields(native: Json) -> Json:

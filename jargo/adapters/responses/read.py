@@ -29,18 +29,13 @@ def read_request(body: Json, provider: str, issuer: str) -> tuple[LLMContext, Op
     rest = _copy(unknown_fields(body, ("model", "input", "tools")))
     if rest.get("type") == "response.create":  # The WebSocket's frame
         del rest["type"]
-    history = _read_input(body.get("input"), provider, issuer)
-    messages = [*_take_instructions(rest, provider), *history]
+    messages = [*_take_instructions(rest, provider), *_read_input(body.get("input"), provider, issuer)]
     context = LLMContext.trusted(messages, _read_tools(body.get("tools") or [], provider), _take_tool_choice(rest))
     options = {name: rest.pop(key) for key, name in _OPTIONS.items() if key in rest}
     if (effort := _take(rest, "reasoning", "effort", _read_effort)) is not None:
         options["reasoning"] = effort
     if (schema := _take(rest, "text", "format", _read_format)) is not None:
         options["output_schema"] = schema
-    elif rest.get("text", {}).get("format") == {"type": "json_object"}:
-        options["output_schema"] = JSON_MODE  # What other targets make of it
-        if not any("json" in message.text.lower() for message in history):
-            _take(rest, "text", "format", bool)  # The service refuses this format unless a message has the word.
     if rest:
         options["extra"] = {provider: rest}
     read_options(options)
@@ -115,6 +110,8 @@ def _read_effort(effort: Any) -> Any:
 
 def _read_format(given: Any) -> OutputSchema | None:
     form = read_object(given)
+    if form == {"type": "json_object"}:
+        return JSON_MODE
     if form.get("type") != "json_schema":
         return None
     name, description = optional(form, "name", str), optional(form, "description", str)

@@ -7,7 +7,7 @@ from msgspec.structs import force_setattr
 
 from jargo.adapters.responses.items import AFTER_REASONING, CUSTOM_CALL, CUSTOM_OUTPUT, GENERATED_IMAGE, OPENS
 from jargo.errors import InputError
-from jargo.jsontext import Json, snapshot
+from jargo.jsontext import Json, quick_snapshot, too_deep
 from jargo.messages import (
     AnyMedia,
     Audio,
@@ -123,6 +123,9 @@ class ItemReader:
 
     def _read_part(self, given: Any) -> Content:
         part = given if type(given) is dict else read_object(given)
+        kind, text = part.get("type"), part.get("text")
+        if kind in _TEXT_TYPES and type(text) is str and "prompt_cache_breakpoint" not in part:
+            return Text(text, native=self._unknown(part, _TEXT_KEYS)) if len(part) > 2 else Text(text)
         kind = required(part, "type", str)
         mark = read_cache_mark(part.get("prompt_cache_breakpoint"))
         if kind in _TEXT_TYPES:
@@ -201,12 +204,15 @@ class ItemReader:
         return self._native(unknown_fields(fields, known))
 
     def _native(self, fields: Json | None) -> Native | None:
-        return Native.of(self._provider, fields) if fields else None
+        if not fields:
+            return None
+        text = quick_snapshot(fields)
+        return Native.of(self._provider, fields) if too_deep(text) else Native(self._provider, text)
 
 
 def _as_text(value: Any) -> str:
     """Hand-written requests hold objects where the service wants their JSON."""
-    return value if isinstance(value, str) else snapshot(value)
+    return value if isinstance(value, str) else quick_snapshot(value)
 
 
 def _read_texts(item: Json, key: str) -> list[str]:

@@ -6,7 +6,7 @@ from jargo.adapters.responses.read_items import ItemReader
 from jargo.errors import ProviderError
 from jargo.jsontext import Json
 from jargo.messages import ToolCall
-from jargo.reading import read_each, read_object, required
+from jargo.reading import read_each, read_object, required, unknown_fields
 from jargo.reply import Answer, FinishReason, Usage
 
 # Fields that the service or its SDK adds to a reply, and that a request may not hold or has no use for.
@@ -22,16 +22,17 @@ _CUT_BY: dict[str | None, FinishReason] = {"max_output_tokens": "length", "conte
 def read_response(response: Json, provider: str, issuer: str) -> Answer:
     if response.get("error") or response.get("status") == "failed":
         raise provider_error(response.get("error"), response)
-    output = read_each(
-        required(response, "output", list), lambda item: _as_input(read_object(item), response), "output"
-    )
-    answered = {item["call_id"] for item in output if "output" in item and item.get("call_id")}
-    reader = ItemReader(provider, issuer)
-    read_each(
-        output, lambda item: reader.add_hosted(item) if item.get("call_id") in answered else reader.add(item), "output"
-    )
-    parts = tuple(part for message in reader.messages() for part in message.parts)
-    has_calls = any(type(part) is ToolCall for part in parts)
+    output, reader = required(response, "output", list), ItemReader(provider, issuer)
+    # The service ran these calls itself, and their results are in the reply.
+    answered = {item.get("call_id") for item in output if type(item) is dict and "output" in item} - {None}
+
+    def add(given: Any) -> None:
+        item = _as_input(read_object(given), response)
+        (reader.add_hosted if item.get("call_id") in answered else reader.add)(item)
+
+    read_each(output, add, "output")
+    parts = tuple([part for message in reader.messages() for part in message.parts])
+    has_calls = ToolCall in map(type, parts)
     return Answer(parts, _finish_reason(response, has_calls), _read_usage(response.get("usage") or {}))
 
 
@@ -46,16 +47,14 @@ def provider_error(error: Any, body: Json) -> ProviderError:
 def _as_input(item: Json, response: Json) -> Json:
     """An output item in the form that the next request may hold."""
     kind = item.get("type", "")
-    item = _NULLABLE.get(kind, {}) | _for_request(item)
+    item = unknown_fields(item, _REPLY_ONLY)
     if kind == "message":
-        item["content"] = [_for_request(part) for part in item.get("content") or ()]
+        item["content"] = [unknown_fields(part, _REPLY_ONLY) for part in item.get("content") or ()]
+    elif kind in _NULLABLE:
+        return _NULLABLE[kind] | item
     elif kind == "reasoning" and response.get("store") is False and not item.get("encrypted_content"):
         item.pop("id", None)  # Nothing holds it, so its id would be a 404.
     return item
-
-
-def _for_request(fields: Json) -> Json:
-    return {key: value for key, value in fields.items() if key not in _REPLY_ONLY and value is not None}
 
 
 def _finish_reason(response: Json, has_calls: bool) -> FinishReason:

@@ -12,6 +12,7 @@ from jargo.reply import Delta, ReasoningDelta, TextDelta, ToolCallDelta
 _ARGUMENTS = {"function_call": "arguments", CUSTOM_CALL: "input"}
 _ARGUMENT_EVENTS = ("response.function_call_arguments.delta", "response.custom_tool_call_input.delta")
 _REASONING_EVENTS = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
+_NOWHERE = object()
 
 
 class _Slot:
@@ -49,14 +50,24 @@ class ResponseAssembler:
         self._slots: dict[int, _Slot] = {}
         self._places: dict[str | None, int] = {}
         self._calls = 0
+        self._last_kind: str | None = None
+        self._last_place = _NOWHERE
+        self._last_pieces: list[str] = []
 
     def feed(self, event: Json) -> Sequence[Delta]:
-        if self.finished:  # A socket goes on to the next response.
-            return ()
         kind = event.get("type")
+        if kind == self._last_kind and event.get("output_index") == self._last_place:
+            text = event["delta"]  # Nearly every event is more of the same text.
+            self._last_pieces.append(text)
+            return (TextDelta(text),)
+        return () if self.finished else self._feed_other(kind, event)  # A socket goes on to the next response.
+
+    def _feed_other(self, kind: str | None, event: Json) -> Sequence[Delta]:
         if kind in self.text_events:
-            slot = self._slots.get(self._place(event)) or self._slot(event, "message")
-            slot.pieces.append(event["delta"])
+            pieces = self._slot(event, "message").pieces
+            pieces.append(event["delta"])
+            if "output_index" in event:
+                self._last_kind, self._last_place, self._last_pieces = kind, event["output_index"], pieces
             return (TextDelta(event["delta"]),)
         if kind in _ARGUMENT_EVENTS:
             slot = self._slots[self._place(event)]
@@ -118,6 +129,7 @@ class ResponseAssembler:
     def _finish(self, response: Json) -> Sequence[Delta]:
         """The last event holds the whole response, so it also gives the calls that no other event did."""
         self._response, self.finished = self._response | response, True
+        self._last_place = _NOWHERE
         if self._calls:
             return ()
         items = enumerate(response.get("output") or ())

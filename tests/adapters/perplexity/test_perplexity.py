@@ -113,3 +113,22 @@ def test_the_sdks_stream_gives_calls_whole():
     deltas = list(reader.deltas(through_sdk(request, events)))
     assert deltas == [jargo.TextDelta("Checking."), jargo.ToolCallDelta(0, '{"city":"Oslo"}', "call_1", "weather")]
     assert (reader.reply().text, reader.reply().finish_reason) == ("Checking.", "tool_calls")
+
+
+def test_caching_sends_a_key_that_later_turns_share():
+    first = convert(QUESTION, adapter=SONAR, enable_prompt_caching=True)
+    later = convert(QUESTION, jargo.Message.of("assistant", "No."), QUESTION, adapter=SONAR, enable_prompt_caching=True)
+    assert first.body["prompt_cache_key"] == later.body["prompt_cache_key"]
+
+
+@pytest.mark.parametrize("model", ["claude-opus-4-7", "openai/gpt-6.3-astra"])
+def test_sampling_that_the_maker_refuses_is_left_out(model):
+    assert "temperature" not in ask(SONAR.with_model(model), temperature=0.3).body
+
+
+def test_a_signature_goes_only_to_the_maker_that_made_it():
+    gemini = SONAR.with_model("gemini-3.5-flash")
+    reply = ask(gemini).read_reply(response(call(thought_signature="sealed")))
+    history = (QUESTION, reply.message, result())
+    assert b"sealed" in convert(*history, adapter=gemini).to_bytes()
+    assert b"sealed" not in convert(*history, adapter=SONAR.with_model("gpt-5.5")).to_bytes()

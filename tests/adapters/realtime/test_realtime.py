@@ -65,7 +65,7 @@ def test_events_are_of_the_sdks_types(adapter):
 
 
 def test_a_session_is_set_up_and_then_given_each_item():
-    setup, *seeds = convert(*HISTORY, adapter=VOICE, extra={"realtime": {"output_modalities": ["text"]}}).events
+    setup, *seeds, _ = convert(*HISTORY, adapter=VOICE, extra={"realtime": {"output_modalities": ["text"]}}).events
     assert setup["session"] == {"type": "realtime", "instructions": "Be brief.", "output_modalities": ["text"]}
     asked, said, called, answered, *rest = (seed["item"] for seed in seeds)
     assert asked["content"][2] == {"type": "input_audio", "audio": "AAECAw=="}
@@ -73,6 +73,25 @@ def test_a_session_is_set_up_and_then_given_each_item():
     assert (answered["output"], answered["call_id"]) == ("Rain.\n4 mm.", called["call_id"])
     assert len(called["call_id"]) <= 32
     assert [item["role"] for item in rest] == ["user", "system", "user"]
+
+
+@pytest.mark.parametrize("adapter", [VOICE, PACKING])
+@pytest.mark.parametrize(
+    ("history", "asks"),
+    [
+        ([], False),
+        ([QUESTION], True),
+        ([QUESTION, Message.of("assistant", "Yes.")], False),
+        ([QUESTION, Message.of("assistant", "Yes."), QUESTION], True),
+        ([QUESTION, Message.of("assistant", ToolCall("call_1", "weather")), result()], True),
+    ],
+)
+def test_a_reply_is_asked_for_only_when_the_history_waits_for_one(adapter, history, asks):
+    assert (convert(*history, adapter=adapter).events[-1] == {"type": "response.create"}) == asks
+
+
+def test_an_empty_session_is_only_set_up():
+    assert convert(adapter=VOICE).events == [{"type": "session.update", "session": {"type": "realtime"}}]
 
 
 def test_the_model_is_named_when_connecting():
@@ -87,7 +106,7 @@ def test_only_the_preview_models_pack_by_default():
 
 
 def test_a_packed_history_is_one_user_item_with_its_media():
-    _, seed = convert(*HISTORY, adapter=PACKING).events
+    _, seed, _ = convert(*HISTORY, adapter=PACKING).events
     kinds = [part["type"].removeprefix("input_") for part in seed["item"]["content"]]
     assert (seed["item"]["role"], kinds) == ("user", ["text", "image", "audio", "text", "image", "text"])
 
@@ -144,7 +163,7 @@ def test_a_failed_response_raises():
 def test_an_open_session_is_sent_only_the_result(adapter):
     reply = ask(adapter).read_stream(STREAM)
     request = adapter.convert_after(reply, jargo.LLMContext([QUESTION, reply.message, result()]))
-    assert request.events[1:] == [{"type": "conversation.item.create", "item": output()}]
+    assert request.events[1:] == [{"type": "conversation.item.create", "item": output()}, {"type": "response.create"}]
 
 
 def test_a_passthrough_item_is_sent_as_it_is():

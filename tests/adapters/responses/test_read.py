@@ -90,7 +90,8 @@ def test_json_mode_stays_only_where_a_message_has_the_word(words, kind):
     body = {"input": words, "text": {"format": {"type": "json_object"}}}
     form = again(body).body["text"]["format"]
     assert (form["type"], "schema" in form) == (kind, kind == "json_schema")
-    assert (GPT.read_request(body)[1]["output_schema"], again(body).changes) == (JSON_MODE, [])
+    assert GPT.read_request(body)[1] == {"output_schema": JSON_MODE}
+    assert ("json-word" in [change.code for change in again(body).changes]) == (kind == "json_schema")
 
 
 @pytest.mark.parametrize("item", [{"type": "compaction", "encrypted_content": "x"}, {"id": "msg_1"}])

@@ -198,4 +198,14 @@ def test_native_keys_are_fitted_to_the_model():
     extra = {"prompt_cache_key": "k" * 65, "prompt_cache_options": {"mode": "explicit"}, "top_logprobs": 2}
     request = ask(jargo.adapter("responses", "gpt-5"), extra={"responses": extra})
     assert (set(request.body), len(request.body["prompt_cache_key"])) == ({"model", "input", "prompt_cache_key"}, 64)
-    assert codes(request) == ["field-refused", "field-refused", "cache-key-hashed"]
+    assert codes(request) == ["field-refused", "cache-key-hashed", "field-refused"]
+
+
+def test_sampling_is_fitted_to_an_effort_in_extra():
+    request = ask(GPT.with_model("gpt-5.2"), temperature=0.2, extra={"responses": {"reasoning": {"effort": "high"}}})
+    assert ("temperature" in request.body, request.body["reasoning"]) == (False, {"effort": "high"})
+
+
+def test_a_format_in_extra_does_not_replace_the_output_schema():
+    with pytest.raises(jargo.ConversionError, match="give one of them"):
+        ask(output_schema=CITY, extra={"responses": {"text": {"format": {"type": "text"}}}})
