@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
-from jargo.adapters.gemini import envelope, read, repair, sdk, write
+from jargo.adapters.gemini import envelope, parts, repair, sdk, write
 from jargo.adapters.gemini.conflicts import settle_conflicts
 from jargo.adapters.gemini.fields import camel_throughout
 from jargo.adapters.layout import CacheLayout
@@ -53,13 +53,13 @@ class GeminiAdapter(Adapter[GeminiProfile]):
         return sdk.write_kwargs(body, setup.model)
 
     def read_native_message(self, native: Json) -> Message:
-        return read.read_message(native, self.profile.issuer)
+        return parts.read_message(native, self.profile.issuer)
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:
-        return read.read_hosted_tool(native)
+        return parts.read_hosted_tool(native)
 
     def read_body(self, body: Json) -> tuple[LLMContext, Options]:
-        from jargo.adapters.gemini.read_request import read_request
+        from jargo.adapters.gemini.read import read_request
 
         return read_request(body, self.profile.issuer)
 

@@ -1,6 +1,6 @@
 """Rules between a request's fields. They run on the written body, because either side may have come from `extra`."""
 
-from jargo.adapters.gemini.fields import objects_at, remove
+from jargo.adapters.gemini.fields import CALLED_TOOLS, objects_at, remove
 from jargo.adapters.gemini.repair import leave_out_foreign
 from jargo.jsontext import Json, merge
 from jargo.profiles.gemini import GeminiProfile
@@ -17,6 +17,8 @@ def settle_conflicts(body: Json, profile: GeminiProfile, report: Report, *, has_
             _leave_out_refused_tuning(config, profile, report)
             _keep_one_thinking_setting(config, profile, report)
             _keep_one_output_schema(config, report)
+        if body.get("generationConfig") == {}:
+            del body["generationConfig"]
         _defer_to_cache(body, profile, report)
         _mix_hosted_tools(body, profile, report)
     if "tools" in body and "generationConfig" in body:
@@ -81,14 +83,13 @@ def _mix_hosted_tools(body: Json, profile: GeminiProfile, report: Report) -> Non
     if not profile.mixes_tools and remove(body, f"toolConfig.{_HOSTED_FLAG}"):
         report.change("hosted-mix", f"{_HOSTED_FLAG} left out: this model refuses it")
     tools = list(objects_at(body, "tools"))
-    functions = [{key: tool[key]} for tool in tools for key in tool if key == "functionDeclarations"]
-    # computerUse runs on the caller's side, and goes with functions on every model that has it.
-    hosted = [key for tool in tools for key in tool if key not in ("functionDeclarations", "computerUse")]
-    if not (functions and hosted):
+    called = [{key: tool[key]} for tool in tools for key in tool if key in CALLED_TOOLS]
+    hosted = [key for tool in tools for key in tool if key not in CALLED_TOOLS]
+    if not hosted or not any("functionDeclarations" in tool for tool in called):
         return
     if not profile.mixes_tools:
         report.unsupported(", ".join(hosted), "this model cannot use a hosted tool and functions in one request")
-        _keep_tools(body, functions)
+        _keep_tools(body, called)
     elif profile.flags_hosted_calls:
         merge(body, {"toolConfig": {_HOSTED_FLAG: True}})
 

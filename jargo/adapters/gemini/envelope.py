@@ -2,6 +2,7 @@
 
 from msgspec import Raw
 
+from jargo.adapters.gemini.fields import CALLED_TOOLS, camel_throughout, objects_at, text_format
 from jargo.adapters.gemini.write import write_part
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json, merge
@@ -16,7 +17,9 @@ _MODES = {"auto": "AUTO", "none": "NONE", "required": "ANY"}
 def write_envelope(setup: Setup, profile: GeminiProfile, report: Report) -> Json:
     body: Json = {}
     tools, choice = setup.tools, setup.tool_choice
-    if choice and choice.mode == "auto" and choice.names and not profile.strict_tools:
+    if choice and all(_runs_at_google(tool) for tool in tools):
+        tools, choice = _without_choice(tools, choice, report), None
+    elif choice and choice.mode == "auto" and choice.names and not profile.strict_tools:
         report.change("tool-choice", "only the allowed tools are declared: this model cannot narrow an open choice")
         tools, choice = tuple(tool for tool in tools if tool.hosted or tool.name in choice.names), ToolChoice("auto")
     if prompt := [write_part(part) for message in setup.prompt for part in message.parts]:
@@ -46,6 +49,19 @@ def write_tools(tools: tuple[ToolSpec, ...], profile: GeminiProfile) -> list[Jso
     return [*hosted, {"functionDeclarations": declarations}] if declarations else hosted
 
 
+def _runs_at_google(tool: ToolSpec) -> bool:
+    return tool.hosted and tool.native is not None and CALLED_TOOLS.isdisjoint(tool.native.fields)
+
+
+def _without_choice(hosted: tuple[ToolSpec, ...], choice: ToolChoice, report: Report) -> tuple[ToolSpec, ...]:
+    """Gemini's choice is among functions, and is refused where there are none."""
+    if choice.mode == "required":
+        report.refuse("a tool call is required, but Gemini cannot be made to use a hosted tool")
+    forbidden = choice.mode == "none"
+    report.change("tool-choice", f"{'the hosted tools' if forbidden else 'the choice'} left out: there is no function")
+    return () if forbidden else hosted
+
+
 def _write_calling(choice: ToolChoice | None, *, strict: bool) -> Json | None:
     if choice is None:
         return {"mode": "VALIDATED"} if strict else None
@@ -65,11 +81,20 @@ def _write_generation(settings: Settings, report: Report) -> Json:
         "thinkingConfig": _write_thinking(settings.reasoning),
     }
     config: Json = {key: value for key, value in given.items() if value is not None}
-    if settings.output_schema:
+    if settings.output_schema and not _has_own_format(settings):
         config["responseMimeType"] = "application/json"
         if settings.output_schema != JSON_MODE:
             config["responseJsonSchema"] = Raw(settings.output_schema.schema)
     return config
+
+
+def _has_own_format(settings: Settings) -> bool:
+    """Whether `extra` states the output's form in a way that cannot stand beside ours."""
+    for config in objects_at(camel_throughout(settings.own_extra()), "generationConfig"):
+        is_enum = config.get("responseMimeType") == "text/x.enum"
+        if text_format(config) or (is_enum and not config.keys().isdisjoint(("responseSchema", "responseJsonSchema"))):
+            return True
+    return False
 
 
 def _fit_seed(seed: int | None, report: Report) -> int | None:

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from jargo.jsontext import Json
+from jargo.reading import read_object
 
 _HOSTED_FIELDS = frozenset({"executableCode", "codeExecutionResult", "toolCall", "toolResponse"})
 DATA_FIELDS = _HOSTED_FIELDS | {"text", "inlineData", "fileData", "functionCall", "functionResponse"}
 """A part has exactly one of these."""
+
+CALLED_TOOLS = frozenset({"functionDeclarations", "computerUse"})
+"""The kinds of tool that the model calls and the caller runs. Google runs the others."""
 
 SOURCE_FIELDS = ("groundingMetadata", "citationMetadata", "urlContextMetadata")
 """A candidate's citations. They stay on the reply's message, and no request may hold them."""
@@ -18,7 +22,7 @@ _OTHER_NAMES = """
     modelArmorConfig outputConfig continuationToken
     mimeType fileUri displayName thoughtSignature videoMetadata partMetadata toolType toolName partialArgs willContinue
     jsonPath stringValue numberValue boolValue
-    functionDeclarations parametersJsonSchema googleSearch urlContext codeExecution fileSearch mcpServers
+    functionDeclarations parametersJsonSchema googleSearch urlContext codeExecution fileSearch mcpServers computerUse
     enterpriseWebSearch parallelAiSearch exaAiSearch excludeDomains blockingConfidence
     functionCallingConfig allowedFunctionNames streamFunctionCallArguments includeServerSideToolInvocations
     maxOutputTokens topP topK stopSequences candidateCount presencePenalty frequencyPenalty responseLogprobs
@@ -65,8 +69,23 @@ def objects_at(value: Any, *path: str) -> Iterator[Json]:
         yield from objects_at(value.get(path[0]), *path[1:]) if path else (value,)
 
 
+def text_format(config: Json) -> Json:
+    """What `responseFormat`, the newer place in `generationConfig` for an output schema, asks of the text."""
+    return next(objects_at(config, "responseFormat", "text"), {})
+
+
 def remove(fields: Json, dotted_path: str) -> bool:
     """Take a field out wherever it stands, and say whether there was one."""
     *path, key = dotted_path.split(".")
     removed = [holder.pop(key) for holder in objects_at(fields, *path) if key in holder]
     return bool(removed)
+
+
+def take(fields: Json, key: str, within: str = "") -> Json:
+    """Remove an object from `fields`, and give a copy of it in camelCase."""
+    return camel(read_object(fields.pop(key, {}), within + key))
+
+
+def put_back(fields: Json, key: str, leftovers: Json) -> None:
+    if leftovers:
+        fields[key] = leftovers

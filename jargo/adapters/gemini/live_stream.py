@@ -1,5 +1,7 @@
 """Live's server messages for one turn, respelt as a generateContent stream."""
 
+from collections.abc import Sequence
+
 from jargo.adapters.gemini.fields import SOURCE_FIELDS, camel
 from jargo.adapters.gemini.stream import ContentAssembler
 from jargo.jsontext import Json
@@ -16,7 +18,7 @@ class LiveAssembler(ContentAssembler):
         super().__init__()
         self._interrupted = False
 
-    def feed(self, event: Json) -> list[Delta]:
+    def feed(self, event: Json) -> Sequence[Delta]:
         message = camel(event)
         content = camel(message.get("serverContent", {}))
         calls = camel(message.get("toolCall", {})).get("functionCalls", [])

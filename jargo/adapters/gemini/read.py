@@ -1,221 +1,130 @@
-"""Gemini's contents and parts as messages. Requests, replies and passthrough messages are all read with this."""
+"""A generateContent request as a context and options."""
 
-from itertools import groupby
-from typing import Any
+from itertools import chain
+from typing import Any, Literal, cast
 
-from msgspec.structs import force_setattr
-from pybase64 import b64encode_as_string
+from msgspec.structs import replace
 
-from jargo.adapters.gemini.fields import DATA_FIELDS, as_list, camel, camel_throughout
+from jargo.adapters.gemini.fields import as_list, camel, camel_throughout, put_back, take
+from jargo.adapters.gemini.generation import take_options
+from jargo.adapters.gemini.openapi import from_openapi
+from jargo.adapters.gemini.parts import read_content, read_parts
+from jargo.context import LLMContext
 from jargo.errors import InputError
-from jargo.jsontext import Json, encode, snapshot
-from jargo.messages import (
-    AnyMedia,
-    Content,
-    Message,
-    Native,
-    NativePart,
-    Part,
-    Reasoning,
-    Role,
-    Text,
-    ToolCall,
-    ToolResult,
-    media_class,
-)
+from jargo.jsontext import Json
+from jargo.limits import MAX_JSON_DEPTH
+from jargo.messages import AnyMessage, Message, Native, Text, ToolCall
+from jargo.options import Options
 from jargo.profiles.gemini import GEMINI
 from jargo.reading import keep_unknown, not_one_of, optional, read_each, read_object, required
-from jargo.repair.media_types import type_of_name
-from jargo.tools import ToolSpec
+from jargo.tools import Tool, ToolChoice, ToolsSchema
 
-_ROLES: dict[str, Role] = {
-    "user": "user",
-    "model": "assistant",
-    "assistant": "assistant",
-    "function": "user",
-    "tool": "user",
-    "system": "system",
+_MODES: dict[str, Literal["auto", "none", "required"]] = {
+    "MODE_UNSPECIFIED": "auto",
+    "AUTO": "auto",
+    "VALIDATED": "auto",
+    "NONE": "none",
+    "ANY": "required",
 }
-_ROLE_OF_PART: dict[type, Role] = {ToolCall: "assistant", Reasoning: "assistant", ToolResult: "tool"}
-# Marks a result whose text is the JSON of its whole `response`, so that it goes back as that object.
-_OBJECT_RESULT = Native.of(GEMINI.id, {"functionResponse": {"response": {}}})
+_DECLARATION = frozenset({"name", "description", "parameters", "parametersJsonSchema"})
 
 
-def read_message(content: Json, issuer: str) -> Message:
-    first, *others = read_content(content, issuer)
-    if others:
-        raise InputError("holds both the model's parts and function responses", "parts")
-    return first
-
-
-def read_content(given: Any, issuer: str) -> list[Message]:
-    """One turn as one message, or as several where calls and responses share it. Its parts overrule its role."""
-    content = read_object(given)
-    named = content.get("role") or "user"
-    role = _ROLES.get(named.lower()) if isinstance(named, str) else None
-    if role is None:
-        raise InputError(not_one_of(named, ("user", "model"), "role"), "role")
-    native = None if len(content) == 2 and "role" in content and "parts" in content else _other_fields(content)
-    parts = read_parts(content.get("parts"), issuer)
-    if len(parts) == 1:
-        return [Message(_ROLE_OF_PART.get(type(parts[0]), role), parts, None, native)]
-    roles = {_ROLE_OF_PART[type(part)] for part in parts if type(part) in _ROLE_OF_PART}
-    if len(roles) < 2:
-        return [Message(roles.pop() if roles else role, parts, None, native)]
-    runs = groupby(parts, lambda part: _ROLE_OF_PART.get(type(part), role))
-    return [Message(role_of_run, tuple(run), None, native) for role_of_run, run in runs]
-
-
-def _other_fields(content: Json) -> Native | None:
-    native = keep_unknown(GEMINI.id, content, ("role", "parts"))
-    if native and content.get("parts") is None:
-        raise InputError("is missing", "parts")
-    return native
-
-
-def read_parts(given: Any, issuer: str) -> tuple[Part, ...]:
-    parts: list[Part] = []
-    items = as_list(given)
-    if type(items) is not list:
-        items = read_each(items, read_object, "parts")
-    for index, item in enumerate(items):
-        if type(item) is dict and len(item) == 1 and type(text := item.get("text")) is str:
-            parts.append(Text(text))
-            continue
-        try:
-            _read_part(camel(read_object(item)), issuer, parts)
-        except InputError as error:
-            raise error.within(f"parts[{index}]") from None
-    return tuple(parts)
-
-
-def _read_part(fields: Json, issuer: str, parts: list[Part]) -> None:
-    """Add one part for each data field. The last takes the signature and the fields that jargo has no name for."""
-    signature = fields.pop("thoughtSignature", None)
-    thought = fields.pop("thought", None)
-    keys = [key for key in fields if key in DATA_FIELDS]
-    if len(keys) > 1:
-        keys.sort(key=lambda key: key != "text")
-        for key in keys[:-1]:
-            if (data := fields.pop(key)) != "":
-                parts.append(_read_data(key, {key: data}, thought, issuer))
-    part = _read_data(keys[-1], fields, thought, issuer) if keys else _read_unknown(fields)
-    if signature:
-        # The part is still ours alone, and copying it would double the cost of every signed call.
-        force_setattr(part, "signature", _base64_text(signature, "thoughtSignature"))
-        force_setattr(part, "issuer", issuer)
-    parts.append(part)
-
-
-def _read_data(key: str, fields: Json, thought: Any, issuer: str) -> Part:
-    if key == "text":
-        text = required(fields, key, str)
-        native = _leftovers(fields, key, {})
-        return Reasoning(text, issuer=issuer, native=native) if thought else Text(text, native=native)
+def read_request(body: Json, issuer: str) -> tuple[LLMContext, Options]:
     try:
-        data = read_object(fields[key])
-        if key == "functionCall":
-            return _read_call(camel(data), fields)
-        if key == "functionResponse":
-            return _read_result(camel(data), fields, issuer)
-        if key in ("inlineData", "fileData") and not thought:
-            return _read_media(key, camel(data), fields)
+        return _read_fields(camel(body), issuer)
+    except RecursionError:
+        raise InputError(f"is nested more than {MAX_JSON_DEPTH} levels deep", "body") from None
+
+
+def _read_fields(rest: Json, issuer: str) -> tuple[LLMContext, Options]:
+    """Each step takes what it understands out of `rest`, and what is left becomes `extra`."""
+    rest.pop("model", None)
+    if "contents" not in rest:
+        raise InputError("is missing", "contents")
+    if "config" in rest:  # As an unknown key, it would take the prompt, the tools and the settings with it.
+        raise InputError("is a keyword of the SDK; give the request's JSON body", "config")
+    messages = _read_prompt(rest.pop("systemInstruction", None), issuer)
+    messages += _read_contents(rest.pop("contents"), issuer)
+    choice, strict = _read_choice(rest)
+    tools = _read_tools(rest.pop("tools", None), strict=strict)
+    options = take_options(rest)
+    if rest:
+        options["extra"] = {GEMINI.id: camel_throughout(Native.of(GEMINI.id, rest).fields)}
+    return LLMContext.trusted(messages, tools, choice), cast(Options, options)
+
+
+def _read_prompt(given: Any, issuer: str) -> list[AnyMessage]:
+    if given is None:
+        return []
+    try:
+        parts = (Text(given),) if isinstance(given, str) else read_parts(read_object(given).get("parts"), issuer)
     except InputError as error:
-        raise error.within(key) from None
-    # A hosted tool's step, or a draft image from the model's thinking.
-    whole = camel_throughout(fields | {"thought": thought})
-    return NativePart(native=Native.of(GEMINI.id, whole), issuer=issuer)
+        raise error.within("systemInstruction") from None
+    return [Message("system", parts)] if parts else []
 
 
-def _read_unknown(fields: Json) -> NativePart:
-    has_content = any(not str(key).endswith("Metadata") for key in fields)
-    return NativePart(holds="content" if has_content else "hosted", native=Native.of(GEMINI.id, fields))
+def _read_contents(given: Any, issuer: str) -> list[Message]:
+    """The service reads the model turns that follow a call as part of its step, so they become one message."""
+    messages: list[Message] = []
+    turns = read_each(as_list(given), lambda content: read_content(content, issuer), "contents")
+    step: list[Message] = []
+    for message in chain.from_iterable(turns):
+        if message.role != "assistant":
+            if step:
+                messages.append(_joined(step))
+                step = []
+            messages.append(message)
+        elif step or ToolCall in map(type, message.parts):
+            step.append(message)
+        else:
+            messages.append(message)
+    return [*messages, _joined(step)] if step else messages
 
 
-def _leftovers(fields: Json, key: str, inside: Json) -> Native | None:
-    """What remains of a part once its data is read: the fields beside `key`, and those `inside` it."""
-    if len(fields) == 1 and not inside:
-        return None
-    return Native.of(GEMINI.id, camel_throughout(fields | {key: inside or None}))
+def _joined(step: list[Message]) -> Message:
+    return step[0] if len(step) == 1 else replace(step[0], parts=tuple(part for one in step for part in one.parts))
 
 
-def _read_call(call: Json, fields: Json) -> ToolCall:
-    name, call_id = required(call, "name", str), optional(call, "id", str) or ""
-    given = call.pop("args", None)
-    arguments = "{}" if given is None else given if type(given) is str else json_text(given)
-    if call.pop("willContinue", None):
-        arguments = arguments[:-1]  # The stream was cut inside this call, so its arguments must not read as whole.
-    del call["name"]
-    call.pop("id", None)
-    return ToolCall(call_id, name, arguments, native=_leftovers(fields, "functionCall", call))
+def _read_choice(rest: Json) -> tuple[ToolChoice | None, bool | None]:
+    """The choice, and whether the tools are strict."""
+    if "toolConfig" not in rest:
+        return None, None
+    config = take(rest, "toolConfig")
+    calling = take(config, "functionCallingConfig", "toolConfig.")
+    mode, names = calling.pop("mode", None), calling.pop("allowedFunctionNames", [])
+    put_back(config, "functionCallingConfig", calling)
+    put_back(rest, "toolConfig", config)
+    if mode is None and not names:
+        return None, None
+    mode = str(mode or "AUTO").upper()
+    if mode not in _MODES:
+        raise InputError(not_one_of(mode, _MODES, "mode"), "toolConfig.functionCallingConfig.mode")
+    if type(names) is not list or not all(isinstance(name, str) for name in names):
+        raise InputError("must be a list of names", "toolConfig.functionCallingConfig.allowedFunctionNames")
+    return ToolChoice(_MODES[mode], tuple(names)), mode == "VALIDATED" or None
 
 
-def _read_result(result: Json, fields: Json, issuer: str) -> ToolResult:
-    name, call_id = optional(result, "name", str), optional(result, "id", str) or ""
-    response = result.pop("response", None)
-    content: tuple[Content, ...] = ()
-    is_error = type(response) is dict and len(response) == 1 and bool(response.get("error"))
-    if type(response) is dict and len(response) == 1 and type(text := response.get(_key_of_text(is_error))) is str:
-        content = (Text(text),)
-    elif response is not None and response != {}:
-        content = (Text(response if type(response) is str else json_text(response)),)
-        result["response"] = {}
-    if "parts" in result:
-        content += _read_attachments(result.pop("parts"), issuer)
-    result.pop("name", None)
-    result.pop("id", None)
-    only_marked = len(fields) == 1 and len(result) == 1 and "response" in result
-    native = _OBJECT_RESULT if only_marked else _leftovers(fields, "functionResponse", result)
-    return ToolResult(call_id, content, name, is_error, native=native)
+def _read_tools(given: Any, *, strict: bool | None) -> ToolsSchema:
+    functions: list[Tool] = []
+    hosted: list[Json] = []
+
+    def read_entry(entry: Any) -> None:
+        fields = camel(read_object(entry))
+        declarations = as_list(fields.pop("functionDeclarations", None))
+        functions.extend(read_each(declarations, lambda one: _read_function(one, strict), "functionDeclarations"))
+        hosted.extend({name: settings} for name, settings in fields.items())
+
+    read_each(as_list(given), read_entry, "tools")
+    return ToolsSchema(functions, {GEMINI.id: hosted} if hosted else None)
 
 
-def _key_of_text(is_error: bool) -> str:
-    return "error" if is_error else "output"
-
-
-def _read_attachments(given: Any, issuer: str) -> tuple[Content, ...]:
-    parts = read_parts(given, issuer)
-    content = tuple(part for part in parts if not isinstance(part, Reasoning | ToolCall | ToolResult))
-    if len(content) < len(parts):
-        raise InputError("may hold only media", "parts")
-    return content
-
-
-def _read_media(key: str, media: Json, fields: Json) -> AnyMedia:
-    media_type = optional(media, "mimeType", str) or None
-    media.pop("mimeType", None)
-    if key == "fileData":
-        url = required(media, "fileUri", str)
-        del media["fileUri"]
-        kind = media_class(media_type or _likely_type(url))
-        return kind(url=url, media_type=media_type, native=_leftovers(fields, key, media))
-    data = _base64_text(media.pop("data", None), "data")
-    if not data.startswith("data:"):
-        data = data.replace("-", "+").replace("_", "/")  # The SDK writes the URL-safe alphabet, which others refuse.
-    return media_class(media_type)(data=data, media_type=media_type, native=_leftovers(fields, key, media))
-
-
-def _likely_type(url: str) -> str | None:
-    is_youtube = url.partition("//")[2].removeprefix("www.").startswith(("youtube.com/", "youtu.be/"))
-    return "video/mp4" if is_youtube else type_of_name(url)
-
-
-def _base64_text(value: Any, place: str) -> str:
-    """A bytes field. The SDK's `model_dump()` leaves it raw."""
-    if type(value) is bytes:
-        return b64encode_as_string(value)
-    return value if type(value) is str else required({place: value}, place, str)
-
-
-def json_text(value: Any) -> str:
-    try:
-        return encode(value).decode()
-    except (TypeError, ValueError, RecursionError):
-        return snapshot(value)
-
-
-def read_hosted_tool(native: Json) -> ToolSpec:
-    tool = camel_throughout(native)
-    if not tool or not all(isinstance(value, dict | list) for value in tool.values()):
-        raise InputError('must name a tool and give its settings, as in {"googleSearch": {}}')
-    return ToolSpec("", None, b"", native=Native.of(GEMINI.id, tool), hosted=True)
+def _read_function(given: Any, strict: bool | None) -> Tool:
+    fields = camel(read_object(given))
+    schema = fields.get("parametersJsonSchema")
+    return Tool(
+        required(fields, "name", str),
+        optional(fields, "description", str),
+        from_openapi(fields.get("parameters")) if schema is None else schema,
+        strict=strict,
+        native=keep_unknown(GEMINI.id, fields, _DECLARATION),
+    )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from jargo.adapters.gemini.fields import SOURCE_FIELDS, camel
-from jargo.adapters.gemini.read import read_parts
+from jargo.adapters.gemini.parts import read_parts
 from jargo.errors import ProviderError, Refusal
 from jargo.jsontext import Json
 from jargo.messages import Native, NativePart, Part, Text, ToolCall

@@ -1,10 +1,11 @@
 """A stream's events, added up to one reply. Each event is a reply that holds only what is new."""
 
+from collections.abc import Sequence
+
 from jargo.adapters.gemini.fields import SOURCE_FIELDS, camel
 from jargo.adapters.gemini.partial_args import PartialArgs
-from jargo.adapters.gemini.read import json_text
 from jargo.adapters.gemini.reply import raise_error
-from jargo.jsontext import Json
+from jargo.jsontext import Json, quick_snapshot
 from jargo.reply import Delta, ReasoningDelta, TextDelta, ToolCallDelta
 
 _GROWING_FIELDS = frozenset({*SOURCE_FIELDS, "logprobsResult"})
@@ -18,7 +19,30 @@ class ContentAssembler:
         self._first = _Candidate()
         self._candidates = {0: self._first}
 
-    def feed(self, event: Json) -> list[Delta]:
+    def feed(self, event: Json) -> Sequence[Delta]:
+        """Nearly every event is one more piece of the first candidate's text, and says nothing else of it."""
+        try:
+            (candidate,) = event["candidates"]
+            (part,) = candidate["content"]["parts"]
+            text = part["text"]
+        except (LookupError, TypeError, ValueError):
+            return self._add(event)
+        pieces = self._first.growing_text
+        is_bare = len(part) == 1 and len(candidate) == (2 if candidate.get("index") == 0 else 1)
+        if not (is_bare and text and pieces) or "error" in event:
+            return self._add(event)
+        pieces.append(text)
+        self._fields |= event
+        return (TextDelta(text),)
+
+    def reply(self) -> Json:
+        fields = camel(self._fields)
+        fields.pop("candidates", None)
+        if self._is_blocked():
+            return fields
+        return {"candidates": [self._candidates[index].whole() for index in sorted(self._candidates)], **fields}
+
+    def _add(self, event: Json) -> list[Delta]:
         fields = camel(event)
         raise_error(fields)
         deltas: list[Delta] = []
@@ -31,18 +55,15 @@ class ContentAssembler:
         self.finished = "finishReason" in self._first.fields or self._is_blocked()
         return deltas
 
-    def reply(self) -> Json:
-        if self._is_blocked():
-            return dict(self._fields)
-        return {"candidates": [self._candidates[index].whole() for index in sorted(self._candidates)], **self._fields}
-
     def _is_blocked(self) -> bool:
-        return "promptFeedback" in self._fields and "blockReason" in camel(self._fields["promptFeedback"])
+        return "blockReason" in camel(self._fields.get("promptFeedback") or {})
 
 
 class _Candidate:
     def __init__(self) -> None:
         self.fields: Json = {}
+        self.growing_text: list[str] | None = None
+        """The pieces of `_run`, unless it is a thought."""
         self._parts: list[Json] = []
         self._run: Json | None = None
         """The text part that is still growing. A run's text is a list of pieces."""
@@ -79,6 +100,7 @@ class _Candidate:
         ):
             self._run = part | {"text": [text]}
             self._parts.append(self._run)
+            self.growing_text = None if part.get("thought") else self._run["text"]
         else:
             run["text"].append(text)
             if signed:
@@ -86,7 +108,7 @@ class _Candidate:
         _tell_text(part, deltas)
 
     def _add_whole(self, part: Json, deltas: list[Delta]) -> None:
-        self._run = None
+        self._run = self.growing_text = None
         self._parts.append(part)
         _tell_text(part, deltas)
 
@@ -96,7 +118,7 @@ class _Candidate:
         in_pieces = "partialArgs" in call or call.get("willContinue")
         if call.get("name"):
             self._close_call(deltas)
-            arguments = "" if in_pieces else json_text(call.get("args", {}))
+            arguments = "" if in_pieces else quick_snapshot(call.get("args", {}))
             deltas.append(ToolCallDelta(self._calls, arguments, call.get("id"), call["name"]))
             self._calls += 1
             self._open_call = PartialArgs(call) if in_pieces else None
@@ -111,7 +133,7 @@ class _Candidate:
     def _close_call(self, deltas: list[Delta]) -> None:
         if self._open_call:
             self._open_call.finished = True
-            deltas.append(ToolCallDelta(self._calls - 1, json_text(self._open_call.whole()["args"])))
+            deltas.append(ToolCallDelta(self._calls - 1, quick_snapshot(self._open_call.whole()["args"])))
             self._open_call = None
 
 

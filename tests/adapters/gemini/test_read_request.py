@@ -11,6 +11,7 @@ from .samples import CITY, NEW, OLD, PIXEL, SIGNATURE, codes, convert, native_lo
 
 GEMINI = jargo.adapter("gemini", NEW)
 HELLO = [turn("user", "Hello")]
+VERDICT = {"type": "string", "enum": ["yes", "no"]}
 CODE = {"executableCode": {"language": "PYTHON", "code": "print(1)"}, "thoughtSignature": SIGNATURE}
 
 
@@ -122,11 +123,6 @@ def test_json_without_a_schema_is_asked_of_other_providers_too():
     assert "response_format" in rewrite(body, "mistral", "mistral-large-latest").body
 
 
-def test_an_enum_answer_keeps_its_own_schema_and_type():
-    config = {"responseMimeType": "text/x.enum", "responseSchema": {"type": "STRING", "enum": ["yes", "no"]}}
-    assert rewrite({"contents": HELLO, "generationConfig": config}).body["generationConfig"] == config
-
-
 @pytest.mark.parametrize(
     ("config", "repaired", "code"),
     [
@@ -191,3 +187,27 @@ def test_a_wrong_shape_is_named_by_its_place(body, place):
     with pytest.raises(InputError) as caught:
         GEMINI.read_request(body)
     assert caught.value.place == place
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"responseMimeType": "text/x.enum", "responseSchema": {"type": "STRING", "enum": ["yes", "no"]}},
+        {"responseFormat": {"text": {"mimeType": "APPLICATION_JSON", "schema": VERDICT}}},
+        {"responseFormat": [{"text": {"mimeType": "APPLICATION_JSON", "schema": VERDICT}}]},
+    ],
+)
+def test_another_form_of_output_schema_goes_back_as_it_came_and_binds_other_providers(config):
+    body = {"contents": HELLO, "generationConfig": config}
+    assert (rewrite(body).body, codes(rewrite(body))) == (body, [])
+    assert rewrite(body, "anthropic", "claude-sonnet-4-6").body["output_config"]["format"]["schema"] == VERDICT
+
+
+def test_a_response_format_without_a_schema_asks_other_providers_for_json():
+    body = {"contents": HELLO, "generationConfig": {"responseFormat": {"text": {"mimeType": "APPLICATION_JSON"}}}}
+    assert rewrite(body, "mistral", "mistral-large-latest").body["response_format"] == {"type": "json_object"}
+
+
+def test_the_sdks_config_is_not_taken_for_an_unknown_key():
+    with pytest.raises(InputError, match=r"^config:"):
+        GEMINI.read_request({"contents": HELLO, "config": {"systemInstruction": "Be brief."}})

@@ -132,3 +132,22 @@ def test_arguments_cut_between_two_values_do_not_read_as_whole():
         REQUEST.read_stream(argument_pieces()[:3])
     with pytest.raises(DecodeError):
         _ = caught.value.reply.tool_calls[0].arguments
+
+
+def test_text_in_mid_stream_keeps_its_place_and_what_came_beside_it():
+    counted = chunk("c") | {"usageMetadata": {"promptTokenCount": 7}}
+    events = [chunk("a"), chunk("b", index=1), counted, chunk(THOUGHT), chunk("d"), chunk(CALL), chunk("e")]
+    reply = REQUEST.read_stream([*events, chunk("f", finish="STOP")])
+    assert [getattr(part, "text", "call") for part in reply.message.parts] == ["ac", "Hmm.", "d", "call", "ef"]
+    assert reply.usage == Usage(7)
+
+
+def test_an_error_beside_text_raises():
+    with pytest.raises(ProviderError, match="Overloaded"):
+        REQUEST.read_stream([chunk("a"), chunk("b") | FAILED])
+
+
+def test_streamed_sources_add_up():
+    cited = [chunk("a", citationMetadata={"citations": [{"uri": uri}], "kind": "web"}) for uri in ("x", "y")]
+    sources = REQUEST.read_stream([*cited, chunk(finish="STOP")]).message.native.fields
+    assert sources == {"citationMetadata": {"citations": [{"uri": "x"}, {"uri": "y"}], "kind": "web"}}

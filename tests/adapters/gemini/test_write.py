@@ -192,3 +192,21 @@ def test_tuning_in_extra_is_sent_only_where_the_model_takes_it():
     extra = {"gemini": {"generationConfig": tuning}}
     assert convert(extra=extra).body["generationConfig"] == {"topK": 3}
     assert convert(target="vertex", model=OLD, extra=extra).body["generationConfig"] == tuning
+
+
+@pytest.mark.parametrize(("choice", "tools"), [("auto", [{"googleSearch": {}}]), ("none", None)])
+def test_hosted_tools_alone_get_no_function_calling_config(choice, tools):
+    request = convert(tools=with_hosted({"googleSearch": {}}, functions=()), choice=choice)
+    assert (request.body.get("tools"), codes(request)) == (tools, ["tool-choice"])
+    assert "toolConfig" not in request.body
+
+
+def test_a_hosted_tool_cannot_be_required():
+    with pytest.raises(ConversionError, match="hosted tool"):
+        convert(tools=with_hosted({"googleSearch": {}}, functions=()), choice="required")
+
+
+def test_computer_use_stays_when_a_hosted_tool_gives_way_to_functions():
+    tools = with_hosted({"googleSearch": {}}, {"computerUse": {}})
+    body = convert(model=OLD, tools=tools, on_unsupported="drop").body
+    assert [key for tool in body["tools"] for key in tool] == ["computerUse", "functionDeclarations"]
