@@ -31,6 +31,8 @@ DIRECT_KEYS = (
 class ClaudeProfile(Profile, frozen=True, kw_only=True):
     """What one Claude model takes on one host."""
 
+    generation: tuple[int, int] = (4, 6)
+    """The listed version whose rules these are. Bedrock has some features from a later one than Anthropic does."""
     thinking_types: tuple[ThinkingType, ...] = ()
     """The values of `thinking.type`. "enabled" is the one with a budget."""
     top_effort_unthinking: Effort | None = None
@@ -169,7 +171,8 @@ def claude_profile(model: str) -> ClaudeProfile:
     versions = _FAMILIES[family[0] if family else "opus"]
     number = _VERSION.search(name)
     wanted = (int(number[1]), int(number[2] or 0)) if number else max(versions)
-    return versions[min((known for known in versions if known >= wanted), default=max(versions))]
+    listed = min((known for known in versions if known >= wanted), default=max(versions))
+    return replace(versions[listed], generation=listed)
 
 
 def _cloud_profile(model: str) -> ClaudeProfile:
@@ -185,13 +188,15 @@ def _cloud_profile(model: str) -> ClaudeProfile:
 
 def claude_on_bedrock_profile(model: str) -> ClaudeProfile:
     own = _cloud_profile(model)
-    from_4_5, from_4_7 = own.output_schema, own.sampling == "never"
+    from_4_5 = own.generation >= (4, 5)
     return replace(
         own,
         host="bedrock",
         version="bedrock-2023-05-31",
         body_keys=_COMMON_KEYS | {"anthropic_version", "anthropic_beta", "user_profile_id"},
-        top_level_cache=from_4_7,
+        output_schema=from_4_5,
+        strict_tools=from_4_5,
+        top_level_cache=own.generation >= (4, 7),
         cache_ttls=own.cache_ttls if from_4_5 else ("5m",),
         absent_tools=("web_", "code_execution", "bash_code_execution", "text_editor_code_execution", "advisor", "mcp_"),
     )

@@ -258,7 +258,7 @@ _MODELS: dict[str, BedrockProfile] = {
 
 def _claude(model: str) -> BedrockProfile:
     own = claude_on_bedrock_profile(model)
-    structured = own.output_schema and not re.search(r"fable|opus-4-1\b", model)
+    structured = own.output_schema and "fable" not in model
     return _family(
         "claude",
         replace(_KNOWN, **_shared_fields(own)),

@@ -7,6 +7,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from jargo.adapters.anthropic.blocks import ID, read_message, read_system_block
+from jargo.adapters.anthropic.native_settings import read_parallel_switch, take_reasoning
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import Json, decode, snapshot, well_formed
@@ -18,7 +19,6 @@ from jargo.tools import Tool, ToolsSchema, read_tool_choice
 _SAME_NAME = ("max_tokens", "temperature", "top_p", "stream")
 _READ_KEYS = frozenset({"model", "messages", "system", "tools", "tool_choice", "anthropic_version", "stop_sequences"})
 _TOOL_KEYS = frozenset({"type", "name", "description", "input_schema", "strict", "cache_control"})
-_EFFORTS = ("low", "medium", "high", "xhigh", "max")
 
 
 def read_body(body: Json) -> tuple[LLMContext, Options]:
@@ -68,13 +68,13 @@ def _read_options(body: Json) -> Options:
     options = {key: rest.pop(key) for key in _SAME_NAME if key in rest and (key, rest[key]) != ("max_tokens", 0)}
     if stop := optional(body, "stop_sequences", list):
         options["stop"] = list(stop)
-    if type(choice := body.get("tool_choice")) is dict and "disable_parallel_tool_use" in choice:
-        options["parallel_tool_calls"] = not choice["disable_parallel_tool_use"]
+    if type(choice := body.get("tool_choice")) is dict:
+        options |= read_parallel_switch(choice)
     read_options(options)
     if rest:
         rest = decode(well_formed(snapshot(rest)))
         _take_output_schema(rest, options)
-        _take_reasoning(rest, options)
+        options |= take_reasoning(rest)
         if extra := {key: value for key, value in rest.items() if value != {}}:
             options["extra"] = {ID: extra}
     return cast(Options, options)
@@ -87,18 +87,3 @@ def _take_output_schema(rest: Json, options: Json) -> None:
             case {"type": "json_schema", "schema": dict(schema)}:
                 options["output_schema"] = OutputSchema.of(schema)
                 del holder[key]
-
-
-def _take_reasoning(rest: Json, options: Json) -> None:
-    """Take out what `reasoning` writes again. An effort without thinking is not reasoning, so it stays."""
-    thinking, config = optional(rest, "thinking", dict) or {}, rest.get("output_config") or {}
-    match thinking:
-        case {"type": "enabled", "budget_tokens": int(budget)} if 0 < budget < 2**31:
-            options["reasoning"] = thinking.pop("budget_tokens")
-        case {"type": "adaptive"} if config.get("effort") in _EFFORTS:
-            options["reasoning"] = config.pop("effort")
-        case {"type": "disabled" | "between_tools"}:
-            options["reasoning"] = "none"
-        case _:
-            return
-    del thinking["type"]

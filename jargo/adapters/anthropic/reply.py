@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from jargo.adapters.anthropic.blocks import read_assistant_block
 from jargo.errors import ProviderError, Refusal
-from jargo.jsontext import Json
+from jargo.jsontext import Json, parse_object
 from jargo.messages import Part, Text, ToolCall
 from jargo.reading import read_each, required
 from jargo.reply import Answer, FinishReason, Usage
@@ -36,14 +36,18 @@ def read_answer(reply: Json) -> Answer:
     if (unfinished := reply.get("incomplete_content")) is not None:
         parts += filter(None, read_each(unfinished, _read_unfinished, "incomplete_content"))
     elif finish == "length" and parts and type(last := parts[-1]) is ToolCall:
-        # The API closes the input of a call that it cut. Opening it again keeps anyone from running half a call.
-        parts[-1] = replace(last, raw_arguments=last.raw_arguments[:-1])
+        parts[-1] = reopened(last)
     if finish == "refusal" and not parts:
         details = reply.get("stop_details") or {}
         raise Refusal(
             f"Claude declined the request: {details.get('explanation') or details.get('category') or 'no reason'}"
         )
     return Answer(tuple(parts), finish, _read_usage(reply.get("usage") or {}))
+
+
+def reopened(cut: ToolCall) -> ToolCall:
+    """The API closes the input of a call that it cut. Opening it again keeps anyone from running half a call."""
+    return cut if parse_object(cut.raw_arguments) is None else replace(cut, raw_arguments=cut.raw_arguments[:-1])
 
 
 def provider_error(body: Json) -> ProviderError:

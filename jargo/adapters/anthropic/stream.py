@@ -21,6 +21,22 @@ class _Block:
         if fields.get("citations"):
             self.fields["citations"] = list(fields["citations"])
 
+    def extend(self, delta: Json) -> Sequence[Delta]:
+        """Take any delta but text."""
+        kind = delta["type"]
+        if kind == "input_json_delta":
+            self.pieces.append(text := delta["partial_json"])
+            return (ToolCallDelta(self.call_index, text),) if text and self.call_index is not None else ()
+        if kind == "thinking_delta":
+            self.pieces.append(text := delta["thinking"])
+            return (ReasoningDelta(text),) if text else ()
+        if kind == "citations_delta":
+            self.fields["citations"] = citations = self.fields.get("citations") or []
+            citations.append(delta["citation"])
+        elif kind in ("signature_delta", "compaction_delta"):  # Each holds the whole value.
+            self.fields |= unknown_fields(delta, ("type",))
+        return ()
+
     def whole(self) -> Json | None:
         """The block so far, or None for a call whose input is not whole."""
         fields, joined = self.fields, "".join(self.pieces)
@@ -52,7 +68,11 @@ class MessageAssembler:
     def feed(self, event: Json) -> Sequence[Delta]:
         kind = event.get("type")
         if kind == "content_block_delta":
-            return self._extend(self._blocks[event["index"]], event["delta"])
+            block, delta = self._blocks[event["index"]], event["delta"]
+            if delta["type"] != "text_delta":
+                return block.extend(delta)
+            block.pieces.append(text := delta["text"])  # Nearly every event, so it is spared a call.
+            return (TextDelta(text),) if text else ()
         if kind == "content_block_start":
             return self._open(event["index"], event["content_block"], closed=False)
         if kind == "content_block_stop":
@@ -97,21 +117,3 @@ class MessageAssembler:
         if kind == "text" and fields.get("text"):
             return (TextDelta(fields["text"]),)
         return (ReasoningDelta(fields["thinking"]),) if kind == "thinking" and fields.get("thinking") else ()
-
-    def _extend(self, block: _Block, delta: Json) -> Sequence[Delta]:
-        kind = delta["type"]
-        if kind == "text_delta":
-            block.pieces.append(text := delta["text"])
-            return (TextDelta(text),) if text else ()
-        if kind == "input_json_delta":
-            block.pieces.append(text := delta["partial_json"])
-            return (ToolCallDelta(block.call_index, text),) if text and block.call_index is not None else ()
-        if kind == "thinking_delta":
-            block.pieces.append(text := delta["thinking"])
-            return (ReasoningDelta(text),) if text else ()
-        if kind == "citations_delta":
-            block.fields["citations"] = citations = block.fields.get("citations") or []
-            citations.append(delta["citation"])
-        elif kind in ("signature_delta", "compaction_delta"):  # Each holds the whole value.
-            block.fields |= unknown_fields(delta, ("type",))
-        return ()

@@ -12,6 +12,7 @@ from jargo.messages import Message, Native, Text
 from jargo.options import Effort, Settings
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.repair.report import Report
+from jargo.repair.settings import DEFAULT_MAX_TOKENS
 from jargo.repair.tools import Toolbox
 
 _LEAST_BUDGET = 1024
@@ -33,6 +34,8 @@ def fit_claude_settings(settings: Settings, toolbox: Toolbox, profile: ClaudePro
     settings = _fit_native_thinking(settings, fields, profile, report)
     settings = _fit_budget(settings, fields, toolbox, profile, report)
     kind = _thinking_type(settings, fields, profile)
+    if kind in _OFF and settings.extra:
+        _fit_to_thinking_off(settings, fields, report)
     _fit_native_effort(fields, kind, profile, report)
     settings = _fit_sampling(settings, fields, profile, report, thinks=kind in ("enabled", "adaptive"))
     return replace(settings, extra=(Native.of(settings.extra[0].provider, extra),)) if settings.extra else settings
@@ -100,11 +103,11 @@ def _thinking(settings: Settings, profile: ClaudeProfile) -> Json:
     if "adaptive" in profile.thinking_types:
         return {"type": "adaptive"}
     # A model with efforts but no adaptive thinking still needs a ceiling. The effort steers it below that.
-    return {"type": "enabled", "budget_tokens": _widest_budget(settings)}
+    return {"type": "enabled", "budget_tokens": _widest_budget(settings.max_tokens)}
 
 
-def _widest_budget(settings: Settings) -> int:
-    limit = settings.max_tokens or 0
+def _widest_budget(max_tokens: int | None) -> int:
+    limit = max_tokens or DEFAULT_MAX_TOKENS
     return max(_LEAST_BUDGET, limit - min(_ROOM_FOR_ANSWER, limit // 2))
 
 
@@ -124,16 +127,16 @@ def _fit_native_thinking(settings: Settings, fields: Json, profile: ClaudeProfil
         return settings
     del thinking["type"]
     budget = thinking.pop("budget_tokens", settings.reasoning)
-    return replace(settings, reasoning=budget if type(budget) is int else _widest_budget(settings))
+    return replace(settings, reasoning=budget if type(budget) is int else _widest_budget(settings.max_tokens))
 
 
 def _fit_budget(settings: Settings, fields: Json, toolbox: Toolbox, profile: ClaudeProfile, report: Report) -> Settings:
     kind = _thinking_type(settings, fields, profile)
+    if kind is None and _object(fields, "thinking"):
+        _fit_untyped_thinking(fields, profile, report)
     if kind != "enabled":
-        if kind is None and _object(fields, "thinking") and "adaptive" in profile.thinking_types:
-            fields["thinking"]["type"] = "adaptive"  # Such as a lone `display`, which needs a type beside it.
         return settings
-    limit = settings.max_tokens
+    limit = settings.max_tokens or profile.max_output  # Converse needs no limit, and then applies the model's.
     if toolbox.forced or (limit is not None and limit <= _LEAST_BUDGET):
         cause = "a forced tool excludes it" if toolbox.forced else f"it needs max_tokens above {_LEAST_BUDGET}"
         report.change("thinking-off", f"thinking left out: {cause}")
@@ -142,9 +145,25 @@ def _fit_budget(settings: Settings, fields: Json, toolbox: Toolbox, profile: Cla
     asked = settings.reasoning
     if not isinstance(asked, int) or (asked >= _LEAST_BUDGET and (limit is None or asked < limit)):
         return settings
-    budget = _LEAST_BUDGET if asked < _LEAST_BUDGET else _widest_budget(settings)
+    budget = _LEAST_BUDGET if asked < _LEAST_BUDGET else _widest_budget(limit)
     report.change("thinking-budget", f"budget of {asked} sent as {budget}: it must be from 1024 to below max_tokens")
     return replace(settings, reasoning=budget)
+
+
+def _fit_untyped_thinking(fields: Json, profile: ClaudeProfile, report: Report) -> None:
+    """Such as a lone `display`, which needs a type beside it."""
+    if "adaptive" in profile.thinking_types:
+        fields["thinking"]["type"] = "adaptive"
+    else:
+        report.change("thinking-off", "thinking's settings left out: the model does not think without a budget")
+        del fields["thinking"]
+
+
+def _fit_to_thinking_off(settings: Settings, fields: Json, report: Report) -> None:
+    if _object(fields, "thinking").pop("display", None):
+        report.change("thinking-off", "thinking's display left out: thinking is off")
+    if settings.reasoning in _EFFORTS[1:]:  # Only `extra` has turned thinking off, which may lower the top effort.
+        fields["output_config"] = {"effort": settings.reasoning} | _object(fields, "output_config")
 
 
 def _fit_native_effort(fields: Json, kind: str | None, profile: ClaudeProfile, report: Report) -> None:

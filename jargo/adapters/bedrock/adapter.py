@@ -80,8 +80,8 @@ class BedrockAdapter(Adapter[BedrockProfile]):
         return write_envelope(setup, self.profile, report)
 
     def envelope(self, setup: Setup, report: Report) -> Json:
-        # boto3 refuses None, so None in `extra` takes a key out.
-        return {key: value for key, value in super().envelope(setup, report).items() if value is not None}
+        # boto3 refuses None, so None in `extra` takes a key out. Repair may have emptied the model's fields.
+        return {key: value for key, value in super().envelope(setup, report).items() if value not in (None, {})}
 
     def write_path(self, setup: Setup) -> str:
         return f"/model/{quote(setup.model, safe='')}/{'converse-stream' if setup.settings.stream else 'converse'}"

@@ -3,16 +3,13 @@
 from typing import Any
 
 from msgspec.structs import replace
-from pybase64 import b64encode_as_string
 
+from jargo.adapters.bedrock.fields import joined_text, keep, read_blob
+from jargo.adapters.bedrock.media import MEDIA, read_media
 from jargo.errors import InputError
 from jargo.jsontext import Json, quick_snapshot
 from jargo.messages import (
-    AnyMedia,
-    Audio,
     CacheMark,
-    Document,
-    Image,
     Native,
     NativePart,
     Part,
@@ -20,16 +17,14 @@ from jargo.messages import (
     Text,
     ToolCall,
     ToolResult,
-    Video,
 )
-from jargo.profiles.bedrock import BEDROCK, FORMATS
-from jargo.reading import not_one_of, optional, read_each, read_object, required, unknown_fields
+from jargo.profiles.bedrock import BEDROCK
+from jargo.reading import optional, read_each, read_object, required, unknown_fields
 
-_MEDIA: dict[str, type[AnyMedia]] = {"image": Image, "document": Document, "video": Video, "audio": Audio}
 _CALL_KEYS = frozenset({"toolUseId", "name", "input"})
 _RESULT_KEYS = frozenset({"toolUseId", "content"})
 
-AS_JSON = Native.of(BEDROCK.id, {"json": {}})
+_AS_JSON = Native.of(BEDROCK.id, {"json": {}})
 """Marks the text of a result's `json` block."""
 _SUCCEEDED = Native.of(BEDROCK.id, {"toolResult": {"status": "success"}})
 
@@ -52,25 +47,6 @@ def read_blocks(blocks: Any, role: str, issuer: str, place: str = "content") -> 
 
 def read_cache_point(fields: Any) -> CacheMark:
     return CacheMark(optional(read_object(fields), "ttl", str))
-
-
-def read_blob(blob: Any, place: str) -> str:
-    """Binary content as base64: from the wire's text, boto3's bytes, or a Buffer that Node.js wrote as JSON."""
-    if isinstance(blob, str):
-        return blob
-    if isinstance(blob, dict) and blob.get("type") == "Buffer" and type(blob.get("data")) is list:
-        try:
-            blob = bytes(blob["data"])
-        except (TypeError, ValueError):
-            raise InputError("must hold numbers from 0 to 255", f"{place}.data") from None
-    if not isinstance(blob, bytes | bytearray | memoryview):
-        raise InputError(f"must be base64 text or bytes, not {type(blob).__name__}", place)
-    return b64encode_as_string(bytes(blob))
-
-
-def keep(kind: str, fields: Json) -> Native | None:
-    """What jargo has no name for in a block of this kind."""
-    return Native.of(BEDROCK.id, {kind: fields}) if fields else None
 
 
 def _read_common(block: Json, role: str) -> Part | None:
@@ -117,16 +93,16 @@ def _read_block(kind: str, value: Any, role: str, issuer: str) -> Part:
             raise InputError(f"must be str, not {type(value).__name__}")
         return Text(str(value))
     if kind == "json" and role == "result":
-        return Text(quick_snapshot(value), native=AS_JSON)
-    if kind in _MEDIA:
-        return _read_media(kind, read_object(value))
+        return Text(quick_snapshot(value), native=_AS_JSON)
+    if kind in MEDIA:
+        return read_media(kind, read_object(value))
     if kind == "reasoningContent" and role == "assistant":
         return _read_reasoning(read_object(value), issuer)
     if kind in ("toolUse", "toolResult", "reasoningContent"):
         raise InputError("cannot stand here")
     if kind == "citationsContent":
         cited = read_object(value)
-        return Text(_joined_text(cited), native=Native.of(BEDROCK.id, {kind: unknown_fields(cited, ("content",))}))
+        return Text(joined_text(cited), native=Native.of(BEDROCK.id, {kind: unknown_fields(cited, ("content",))}))
     if kind == "guardContent" and (guarded := _read_guarded(read_object(value))):
         return guarded
     return _read_native(kind, value)
@@ -137,14 +113,9 @@ def _read_native(kind: str, value: Any) -> NativePart:
         raise InputError('is not a block; Converse writes each as one key, as in {"text": ...}')
     native = Native.of(BEDROCK.id, {kind: value})
     if kind == "searchResult":
-        lines = (optional(value, "title", str), optional(value, "source", str), _joined_text(value, "\n"))
+        lines = (optional(value, "title", str), optional(value, "source", str), joined_text(value, "\n"))
         return NativePart("content", "\n".join(filter(None, lines)), native=native)
     return NativePart("hosted" if kind in ("cachePoint", "toolAddition", "toolRemoval") else "content", native=native)
-
-
-def _joined_text(fields: Json, joint: str = "") -> str:
-    pieces = read_each(fields.get("content") or (), lambda piece: optional(read_object(piece), "text", str), "content")
-    return joint.join(filter(None, pieces))
 
 
 def _hosted(kind: str, fields: Json, issuer: str) -> NativePart:
@@ -194,38 +165,6 @@ def _read_guarded(fields: Json) -> Part | None:
         native = keep("guardContent", {"text": unknown_fields(guarded, ("text",))})
         return Text(required(guarded, "text", str), native=native)
     if "image" in fields:
-        image = _read_media("image", read_object(fields["image"], "image"))
+        image = read_media("image", read_object(fields["image"], "image"))
         return replace(image, native=keep("guardContent", image.native.fields if image.native else {"image": {}}))
     return None
-
-
-def _read_media(kind: str, fields: Json) -> AnyMedia:
-    word = optional(fields, "format", str)
-    if kind == "document" and word and word not in FORMATS[kind] and "/" not in word:
-        raise InputError(not_one_of(word, FORMATS[kind], "format"), "format")
-    # A wrong word, such as "jpg" or a whole media type, is left for repair to correct from the content.
-    media_type = (
-        FORMATS[kind][word][0] if word in FORMATS[kind] else word and (word if "/" in word else f"{kind}/{word}")
-    )
-    unknown = unknown_fields(fields, ("format", "name", "source"))
-    source = read_object(fields.get("source"), "source")
-    url = data = None
-    if source.get("bytes") is not None:
-        data = read_blob(source["bytes"], "source.bytes")
-    elif source.get("s3Location") is not None:
-        location = read_object(source["s3Location"], "source.s3Location")
-        url = required(location, "uri", str)
-        if len(location) > 1:
-            unknown["source"] = {"s3Location": unknown_fields(location, ("uri",))}
-    elif kind == "document" and source.keys() & {"text", "content"}:
-        data, media_type, unknown["source"] = text_source_as_base64(source), media_type or "text/plain", source
-    else:
-        raise InputError("must have bytes or an s3Location", "source")
-    name = optional(fields, "name", str)
-    return _MEDIA[kind](url=url, data=data, media_type=media_type, filename=name, native=keep(kind, unknown))
-
-
-def text_source_as_base64(source: Json) -> str:
-    """The content of a document that is given as `text`, or as a list of chunks."""
-    text = optional(source, "text", str) or _joined_text(source, "\n")
-    return b64encode_as_string(text.encode(errors="replace"))

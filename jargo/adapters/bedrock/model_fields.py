@@ -1,11 +1,11 @@
 """The model's own keys, which Converse passes through unread: reasoning for each family, and Claude's tool choice."""
 
-from typing import Any
-
+from jargo.adapters.anthropic.native_settings import read_parallel_switch, take_reasoning
 from jargo.adapters.anthropic.thinking import thinking_fields
 from jargo.jsontext import Json
 from jargo.options import Settings
 from jargo.profiles.bedrock import BedrockProfile
+from jargo.reading import optional
 from jargo.tools import ToolChoice, read_tool_choice
 
 MODEL_FIELDS = "additionalModelRequestFields"
@@ -25,27 +25,29 @@ def reasoning_fields(settings: Settings, profile: BedrockProfile) -> Json:
     return {profile.effort_key or "reasoning_effort": effort}
 
 
-def take_reasoning(fields: Json, profile: BedrockProfile) -> Any:
-    """The `reasoning` option that writes some of `fields` exactly. Those are taken out, and the rest stay native."""
-    candidates: list[Any] = list(profile.efforts)
-    match fields:
-        case {"thinking": {"budget_tokens": int(budget)}} if profile.claude and 0 < budget < 2**31:
-            candidates = [budget]
-    for candidate in candidates:
-        written = reasoning_fields(Settings(reasoning=candidate), profile)
-        if all(fields.get(key) == value for key, value in written.items()):
-            for key in written:
-                del fields[key]
-            return candidate
-    return None
+def take_options(fields: Json, profile: BedrockProfile) -> Json:
+    """Move out of `fields` what jargo has a name for, and writes again for this family."""
+    if not profile.claude:
+        return _take_effort(fields, profile)
+    options = take_reasoning(fields)
+    if choice := optional(fields, "tool_choice", dict):
+        options |= read_parallel_switch(choice)
+        if choice.keys() == {"disable_parallel_tool_use"}:  # Some clients send the switch alone, beside `toolChoice`.
+            del fields["tool_choice"]
+    return options
 
 
-def take_claude_choice(fields: Json, options: Json) -> ToolChoice | None:
-    """Take out Claude's own `tool_choice`. Its parallel switch goes to `options`."""
-    native: Any = fields.get("tool_choice")
-    match native:
+def take_claude_choice(fields: Json) -> ToolChoice | None:
+    match fields.get("tool_choice"):
         case {"type": "auto" | "any" | "none"} | {"type": "tool", "name": str()}:
-            if type(serial := native.get("disable_parallel_tool_use")) is bool:
-                options["parallel_tool_calls"] = not serial
             return read_tool_choice(fields.pop("tool_choice"))
     return None
+
+
+def _take_effort(fields: Json, profile: BedrockProfile) -> Json:
+    for effort in profile.efforts:
+        ((key, value),) = reasoning_fields(Settings(reasoning=effort), profile).items()
+        if fields.get(key) == value:
+            del fields[key]
+            return {"reasoning": effort}
+    return {}

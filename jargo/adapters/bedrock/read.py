@@ -2,13 +2,14 @@
 
 from typing import Any, cast
 
-from jargo.adapters.bedrock.blocks import keep, read_blocks, read_cache_point
-from jargo.adapters.bedrock.model_fields import MODEL_FIELDS, take_claude_choice, take_reasoning
+from jargo.adapters.bedrock.blocks import read_blocks, read_cache_point
+from jargo.adapters.bedrock.fields import keep
+from jargo.adapters.bedrock.model_fields import MODEL_FIELDS, take_claude_choice, take_options
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import Json, snapshot
 from jargo.messages import CacheMark, Message, Role, ToolResult
-from jargo.options import Options, OutputSchema
+from jargo.options import Options, OutputSchema, read_options
 from jargo.profiles.bedrock import BEDROCK, BedrockProfile
 from jargo.reading import (
     keep_unknown,
@@ -40,9 +41,10 @@ def read_request(body: Json, profile: BedrockProfile) -> tuple[LLMContext, Optio
     rest = read_json(snapshot(rest)) if rest else rest
     config = unknown_fields(read_object(body.get("toolConfig") or {}, "toolConfig"), ())
     tools, choice = _read_tools(config.pop("tools", [])), _read_choice(config.pop("toolChoice", None))
-    options = _take_options(rest, profile)
-    if profile.claude and MODEL_FIELDS in rest:
-        choice = take_claude_choice(rest[MODEL_FIELDS], options) or choice
+    options = _take_converse_options(rest)
+    if fields := optional(rest, MODEL_FIELDS, dict):
+        options |= take_options(fields, profile)
+        choice = (take_claude_choice(fields) if profile.claude else None) or choice
     if config:
         rest["toolConfig"] = read_json(snapshot(config))
     if extra := {key: value for key, value in rest.items() if value != {}}:
@@ -121,12 +123,11 @@ def _read_choice(given: Any) -> ToolChoice | None:
     raise InputError('must be {"auto": {}}, {"any": {}} or {"tool": {"name": ...}}', "toolConfig.toolChoice")
 
 
-def _take_options(rest: Json, profile: BedrockProfile) -> Json:
+def _take_converse_options(rest: Json) -> Json:
     """Move out of `rest` what jargo has a name for."""
     inference = optional(rest, "inferenceConfig", dict) or {}
     options = {name: inference.pop(key) for key, name in _INFERENCE_OPTIONS.items() if key in inference}
-    if (fields := optional(rest, MODEL_FIELDS, dict)) and (reasoning := take_reasoning(fields, profile)) is not None:
-        options["reasoning"] = reasoning
+    read_options(options)
     match output := optional(rest, "outputConfig", dict) or {}:
         case {"textFormat": {"type": "json_schema", "structure": {"jsonSchema": dict(definition)}}}:
             try:

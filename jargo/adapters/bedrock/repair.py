@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 from pybase64 import b64decode
 
-from jargo.adapters.bedrock.blocks import text_source_as_base64
 from jargo.adapters.bedrock.documents import name_document
+from jargo.adapters.bedrock.media import text_source_as_base64
 from jargo.jsontext import Json, parse_object
 from jargo.messages import AnyMedia, Document, Message, Native, NativePart, Part, Reasoning, Text, ToolResult
 from jargo.profiles.bedrock import BEDROCK, BedrockProfile
@@ -92,9 +92,8 @@ def _repair_media(media: AnyMedia, profile: BedrockProfile, report: Report) -> P
         return media
     native = media.native.fields if media.native else {}
     fields = native.get("document", {})
-    if (source := fields.get("source", {})).keys() & {"text", "content"} and text_source_as_base64(
-        source
-    ) != media.data:
+    source = fields.get("source", {})
+    if source.keys() & {"text", "content"} and text_source_as_base64(source) != media.data:
         media = replace(media, native=_without(native, "document", "source"))  # It was edited after it was read.
     if "citations" in fields and (media.url is not None or not profile.citations):
         report.change("citations", "citations turned off: the model does not take them for this document", lossy=True)

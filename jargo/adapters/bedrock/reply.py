@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from jargo.adapters.anthropic.reply import reopened
 from jargo.adapters.bedrock.blocks import read_blocks
 from jargo.errors import InputError, ProviderError
 from jargo.jsontext import Json
@@ -34,6 +35,8 @@ def read_answer(reply: Json, issuer: str) -> Answer:
             reason = "tool_calls" if reason == "stop" else reason
             if part.native is not None:  # Replies say `type: "tool_use"`, which the request's model does not list.
                 parts[index] = replace(part, native=None)
+    if reason == "length" and parts and type(last := parts[-1]) is ToolCall:
+        parts[-1] = reopened(last)
     return Answer(tuple(parts), reason, _read_usage(optional(reply, "usage", dict) or {}))
 
 

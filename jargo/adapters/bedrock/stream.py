@@ -5,7 +5,7 @@ from typing import Any
 
 from pybase64 import b64decode, b64encode_as_string
 
-from jargo.adapters.bedrock.blocks import read_blob
+from jargo.adapters.bedrock.fields import read_blob
 from jargo.errors import ProviderError
 from jargo.jsontext import Json, parse_object
 from jargo.reply import Delta, ReasoningDelta, TextDelta, ToolCallDelta
@@ -23,19 +23,20 @@ _ERROR_STATUSES = {
 class _Block:
     """The pieces of one content block. Text and reasoning have no start event, so their first delta gives the kind."""
 
-    __slots__ = ("binary", "call_index", "items", "kind", "opening", "signature", "text")
+    __slots__ = ("binary", "call_index", "closed", "items", "kind", "opening", "signature", "text")
 
     def __init__(self, kind: str, opening: Json) -> None:
         self.kind = kind
         self.opening = opening
         self.call_index: int | None = None
+        self.closed = False
         self.text: list[str] = []
         self.signature: list[str] = []
         self.binary: list[bytes] = []
         self.items: list[Any] = []
         """Citations, or a hosted tool's results."""
 
-    def written(self) -> Json:
+    def written(self, *, finished: bool) -> Json:
         text = "".join(self.text)
         if self.kind == "text":
             return (
@@ -44,8 +45,9 @@ class _Block:
                 else {"text": text}
             )
         if self.kind == "toolUse":
+            text = text or ("{}" if self.closed or finished else "{")  # Cut before its input, a call is not whole.
             arguments = parse_object(text)
-            return {"toolUse": self.opening | {"input": (text or {}) if arguments is None else arguments}}
+            return {"toolUse": self.opening | {"input": text if arguments is None else arguments}}
         if self.kind == "toolResult":
             return {"toolResult": self.opening | {"content": [*self.items]}}
         binary = b64encode_as_string(b"".join(self.binary))
@@ -70,7 +72,10 @@ class ConverseAssembler:
         for name, fields in event.items():
             if name == "contentBlockStart":
                 return self._start(fields.get("contentBlockIndex", 0), fields["start"])
-            if name in ("messageStop", "metadata"):
+            if name == "contentBlockStop":
+                if call := self._blocks.get((fields.get("contentBlockIndex", 0), "toolUse")):
+                    call.closed = True
+            elif name in ("messageStop", "metadata"):
                 self.finished |= name == "messageStop"
                 self._closing |= fields
                 self._closing.pop("p", None)  # Padding, which hides the length of each frame.
@@ -81,7 +86,8 @@ class ConverseAssembler:
 
     def reply(self) -> Json:
         ordered = sorted(self._blocks.items(), key=lambda entry: entry[0][0])
-        content = [written for _, block in ordered if (written := block.written()) != {"text": ""}]
+        blocks = (block.written(finished=self.finished) for _, block in ordered)
+        content = [block for block in blocks if block != {"text": ""}]
         return {"output": {"message": {"role": "assistant", "content": content}}, **self._closing}
 
     def _start(self, index: int, start: Json) -> Sequence[Delta]:

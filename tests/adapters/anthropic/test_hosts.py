@@ -7,6 +7,7 @@ from tests.adapters.anthropic.samples import (
     SEARCH,
     SEARCH_CALL,
     SEARCH_RESULT,
+    WEATHER,
     ask,
     assistant,
     codes,
@@ -93,3 +94,17 @@ def test_a_key_that_the_host_lacks_is_left_out():
 def test_the_clouds_fetch_no_urls(target):
     with pytest.raises(jargo.ConversionError):
         rewrite(user({"type": "image", "source": {"type": "url", "url": "https://example.com/a.png"}}), target=target)
+
+
+def test_block_markers_stand_in_where_the_host_has_no_marker_for_the_body():
+    hour = MARK | {"ttl": "1h"}
+    request = rewrite(user("Hi"), target="anthropic-bedrock", cache_control=hour)
+    assert "cache_control" not in request.body
+    assert (request.body["messages"], codes(request)) == ([user(text("Hi", cache_control=hour))], ["platform"])
+
+
+def test_bedrock_has_no_hour_of_cache_or_output_schema_before_4_5():
+    request = ask("claude-opus-4-1", "anthropic-bedrock", enable_prompt_caching=True, cache_ttl="1h")
+    assert b"1h" not in request.to_bytes()
+    with pytest.raises(jargo.ConversionError, match="output schema"):
+        ask("claude-opus-4-1", "anthropic-bedrock", output_schema=WEATHER["input_schema"])

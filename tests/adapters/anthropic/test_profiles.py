@@ -16,7 +16,7 @@ from jargo.profiles.anthropic import claude_profile
     ],
 )
 def test_every_spelling_of_a_name_has_the_same_rules(spelling, plain):
-    assert claude_profile(spelling) is claude_profile(plain)
+    assert claude_profile(spelling) == claude_profile(plain)
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_third_generation_names_put_the_number_first(model, max_output, thinks):
     ],
 )
 def test_an_unknown_claude_gets_its_familys_newest_rules(unknown, nearest):
-    assert claude_profile(unknown) is claude_profile(nearest)
+    assert claude_profile(unknown) == claude_profile(nearest)
 
 
 def test_a_deployment_name_gets_the_safe_shape_and_keeps_every_capability():

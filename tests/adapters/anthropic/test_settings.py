@@ -115,3 +115,32 @@ def test_a_prefill_loses_its_trailing_space():
 )
 def test_thinking_or_a_schema_rules_out_a_prefill(keys):
     assert rewrite(user("Count."), assistant("One"), model=OLD, **keys).body["messages"][-1] == user(".")
+
+
+@pytest.mark.parametrize(
+    ("model", "reasoning", "thinking"), [("claude-3-5-haiku", 2000, None), (OLD, "none", {"type": "disabled"})]
+)
+def test_a_display_is_left_out_where_the_model_will_not_think(model, reasoning, thinking):
+    request = ask(model, reasoning=reasoning, extra={"anthropic": {"thinking": {"display": "omitted"}}})
+    assert request.body.get("thinking") == thinking
+    assert "thinking-off" in codes(request)
+
+
+def test_an_effort_is_lowered_when_extra_turns_thinking_off():
+    request = ask("claude-opus-5", reasoning="max", extra={"anthropic": {"thinking": {"type": "disabled"}}})
+    assert (request.body["output_config"], codes(request)) == ({"effort": "high"}, ["effort"])
+
+
+def test_a_budget_stays_below_a_token_limit_in_extra():
+    body = ask(OLD, reasoning=8000, extra={"anthropic": {"max_tokens": 3000}}).body
+    assert (body["max_tokens"], body["thinking"]["budget_tokens"]) == (3000, 1500)
+
+
+def test_a_null_parallel_switch_is_no_setting():
+    request = rewrite(user("Hi"), tools=[WEATHER], tool_choice={"type": "any", "disable_parallel_tool_use": None})
+    assert request.body["tool_choice"] == {"type": "any"}
+
+
+def test_an_effort_in_extra_is_left_out_for_a_model_without_levels():
+    request = ask(OLD, extra={"anthropic": {"output_config": {"effort": "low"}}})
+    assert ("output_config" in request.body, codes(request)) == (False, ["effort"])

@@ -179,3 +179,8 @@ def test_a_prefill_is_trimmed_where_it_is_taken_and_followed_by_a_filler_elsewhe
     history = [ASK, Message("assistant", (Text("At "),))]
     assert convert(HAIKU, history).body["messages"][-1] == {"role": "assistant", "content": [{"text": "At"}]}
     assert convert(CLAUDE, history).body["messages"][-1] == {"role": "user", "content": [{"text": "."}]}
+
+
+def test_a_budget_stays_below_the_models_own_limit_when_the_request_has_none():
+    request = convert(HAIKU, [ASK], reasoning=64_000)
+    assert (request.body[FIELDS]["thinking"]["budget_tokens"], codes(request)) == (59_904, ["thinking-budget"])

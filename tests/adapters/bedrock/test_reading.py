@@ -163,3 +163,42 @@ def test_a_passthrough_call_pairs_with_an_ordinary_result():
 def test_a_wrong_shape_is_refused_by_place(body, place):
     with pytest.raises(InputError, match=f"^{re.escape(place)}:"):
         jargo.adapter("bedrock", CLAUDE).read_request(body)
+
+
+def test_a_budget_is_read_from_beside_other_thinking_keys():
+    thinking = {"type": "enabled", "budget_tokens": 2000, "display": "omitted"}
+    body = {"messages": [user({"text": "Hi"})], "additionalModelRequestFields": {"thinking": thinking}}
+    assert jargo.adapter("bedrock", CLAUDE).read_request(body)[1]["reasoning"] == 2000
+    assert rewrite(CLAUDE, body).body == body
+
+
+def test_a_parallel_switch_beside_converses_own_choice_is_read():
+    body = {
+        "messages": [user({"text": "Hi"})],
+        "toolConfig": {"tools": [SPEC], "toolChoice": {"any": {}}},
+        "additionalModelRequestFields": {"tool_choice": {"disable_parallel_tool_use": True}},
+    }
+    context, options = jargo.adapter("bedrock", CLAUDE).read_request(body)
+    assert (context.tool_choice.mode, options) == ("required", {"parallel_tool_calls": False})
+
+
+def text_format(schema):
+    structure = {"jsonSchema": {"schema": schema, "name": "tide", "description": "The next one."}}
+    return {"outputConfig": {"textFormat": {"type": "json_schema", "structure": structure}}}
+
+
+def test_an_output_schema_is_read_from_its_text_and_binds_other_providers():
+    body = {"messages": [user({"text": "Hi"})]} | text_format('{"type":"object","additionalProperties":false}')
+    context, options = jargo.adapter("bedrock", CLAUDE).read_request(body)
+    config = jargo.adapter("gemini", "gemini-3.5-flash").convert(context, **options).body["generationConfig"]
+    assert config["responseJsonSchema"] == {"type": "object", "additionalProperties": False}
+
+
+def test_an_output_schema_that_is_not_json_is_refused_by_place():
+    with pytest.raises(InputError, match=r"^outputConfig\.textFormat\.structure\.jsonSchema\.schema:"):
+        jargo.adapter("bedrock", CLAUDE).read_request({"messages": []} | text_format("{"))
+
+
+def test_a_node_buffer_is_read_as_its_bytes():
+    buffered = {"format": "png", "source": {"bytes": {"type": "Buffer", "data": list(PNG)}}}
+    assert rewrite(NOVA, {"messages": [user({"image": buffered})]}).body == {"messages": [user({"image": PICTURE})]}

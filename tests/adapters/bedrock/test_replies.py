@@ -1,6 +1,6 @@
 import pytest
 
-from jargo import IncompleteReply, InputError, Message, ProviderError, Tool
+from jargo import DecodeError, IncompleteReply, InputError, Message, ProviderError, Tool
 from jargo.reply import ReasoningDelta, TextDelta, ToolCallDelta, Usage
 from tests.adapters.bedrock.builders import ASK, CLAUDE, NOVA, PNG, TIDE, b64, convert, outline, reply, result
 
@@ -134,3 +134,19 @@ def test_an_error_event_raises_with_its_status():
     with pytest.raises(ProviderError, match="Slow down") as raised:
         convert(CLAUDE, [ASK]).read_stream([delta(0, text="At"), {"throttlingException": {"message": "Slow down"}}])
     assert raised.value.status == 429
+
+
+def test_a_call_cut_by_the_token_limit_cannot_be_run():
+    call = {"toolUse": {"toolUseId": "a", "name": "tide", "input": {}}}
+    (cut,) = convert(CLAUDE, [ASK], [TIDE]).read_reply(reply(call, stop="max_tokens")).tool_calls
+    with pytest.raises(DecodeError):
+        _ = cut.arguments
+
+
+def test_a_streamed_call_without_input_is_whole_only_once_its_block_has_ended():
+    stream = convert(CLAUDE, [ASK], [TIDE]).stream_reader()
+    stream.feed(start(0, toolUse={"toolUseId": "a", "name": "tide"}))
+    with pytest.raises(DecodeError):
+        _ = stream.partial().tool_calls[0].arguments
+    stream.feed({"contentBlockStop": {"contentBlockIndex": 0}})
+    assert stream.partial().tool_calls[0].arguments == {}

@@ -1,0 +1,30 @@
+"""Claude's own settings as options. They stand at the top of a Messages body, and among Converse's model fields."""
+
+from jargo.jsontext import Json
+from jargo.reading import optional
+
+_EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
+
+def take_reasoning(fields: Json) -> Json:
+    """Take out what `reasoning` writes again. An effort without thinking is not reasoning, so it stays."""
+    thinking, config = optional(fields, "thinking", dict) or {}, optional(fields, "output_config", dict) or {}
+    match thinking:
+        case {"type": "enabled", "budget_tokens": int(budget)} if 0 < budget < 2**31:
+            reasoning = thinking.pop("budget_tokens")
+        case {"type": "adaptive"} if config.get("effort") in _EFFORTS:
+            reasoning = config.pop("effort")
+        case {"type": "disabled" | "between_tools"}:
+            reasoning = "none"
+        case _:
+            return {}
+    del thinking["type"]
+    for key in ("thinking", "output_config"):
+        if fields.get(key) == {}:
+            del fields[key]
+    return {"reasoning": reasoning}
+
+
+def read_parallel_switch(choice: Json) -> Json:
+    serial = optional(choice, "disable_parallel_tool_use", bool)
+    return {} if serial is None else {"parallel_tool_calls": not serial}
