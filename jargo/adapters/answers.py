@@ -107,7 +107,7 @@ class ReplyStream:
         """Yield each delta as its event arrives. Raises `IncompleteReply` if the events stop short."""
         for event in events:
             yield from self.feed(event)
-            if self._is_over():
+            if self._ends_at_finish and self.finished:
                 break
         self._require_end()
 
@@ -115,7 +115,7 @@ class ReplyStream:
         async for event in events:
             for delta in self.feed(event):
                 yield delta
-            if self._is_over():
+            if self._ends_at_finish and self.finished:
                 break
         self._require_end()
 
@@ -125,7 +125,7 @@ class ReplyStream:
             raise InputError(f"must be a sequence of events, not {type(events).__name__}", "events")
         for event in events:
             self.feed(event)
-            if self._is_over():
+            if self._ends_at_finish and self.finished:
                 break
         return self.reply()
 
@@ -149,10 +149,6 @@ class ReplyStream:
         except (InputError, ProviderError):  # So little came that it is not yet a reply.
             message = Message("assistant", after_filler=self._draft.ends_on_filler)
             return Reply(message, "incomplete", Usage(), self._request, native)
-
-    def _is_over(self) -> bool:
-        """A socket stays open after its reply. Over HTTP the usage may still follow the end, so we read on."""
-        return self._ends_at_finish and self._assembler.finished
 
     def _native(self) -> Json:
         try:

@@ -61,6 +61,8 @@ class Conversion:
         extra = settings.own_extra()
         if adapter.history_key in extra:
             report.refuse(f"extra cannot set {adapter.history_key!r}, which would replace the history")
+        if extra.get("tools") and toolbox.specs:
+            report.refuse("'tools' in extra would replace the context's; give them as ToolsSchema(custom_tools=...)")
         policy = Policy(
             settings.system_instruction,
             guidance,

@@ -11,7 +11,21 @@ WORD = "a-zA-Z0-9_-"
 # Body keys by which a request points at history that only its own provider holds.
 HELD_HISTORY_KEYS = frozenset({"previous_response_id", "conversation", "cachedContent", "cached_content", "thread"})
 # Body keys that bind the answer, so that leaving one out for another provider would change what is asked.
-CONSTRAINING_KEYS = frozenset({"response_format", "stop", "stop_sequences", "tool_choice", "function_call"})
+CONSTRAINING_KEYS = frozenset(
+    {"response_format", "output_format", "format", "stop", "stop_sequences", "tool_choice", "function_call"}
+    | {"stopSequences", "toolChoice", "textFormat"}
+)
+# Body keys whose members are settings too.
+SETTING_GROUPS = frozenset(
+    {
+        "additionalModelRequestFields",
+        "output_config",
+        "generationConfig",
+        "inferenceConfig",
+        "outputConfig",
+        "toolConfig",
+    }
+)
 # URLs that only one issuer can open.
 PRIVATE_URLS = {"https://generativelanguage.googleapis.com/": "gemini"}
 # The region is spelled out because anyone can own a name such as bedrock-runtime.s3.amazonaws.com.

@@ -86,7 +86,9 @@ class Marker:
         report: Report,
     ) -> None:
         self.rules = rules
-        self.limit = rules.mark_limit(settings)
+        body_mark = rules.body_mark(settings)
+        self.limit = rules.profile.cache_marks - (body_mark is not None)
+        self.last_ttl = body_mark and body_mark.ttl
         self.auto = rules.profile.auto_marks if settings.enable_prompt_caching else ()
         self.ttl = fit_ttl(settings.cache_ttl, rules.profile, report) if self.auto else None
         self.slots: list[Slot] = []
@@ -136,7 +138,12 @@ class Marker:
         slots = self.slots + (own or (self._on_last_user_turns(at, count + len(tail)) if "turns" in self.auto else []))
         if len(slots) > self.limit:
             slots = self._within_limit(slots, report)
-        if any(map(_ttl_of, slots)):
+        if self.last_ttl and any(slot.ttl != self.last_ttl for slot in slots):
+            report.change(
+                "cache-ttl", f"every marker's lifetime is {self.last_ttl}: the body's own may not outlive one"
+            )
+            slots = [replace(slot, ttl=self.last_ttl) for slot in slots]
+        elif any(map(_ttl_of, slots)):
             slots = self._longest_first(slots, report)
         head_slots: list[Slot] = []
         marked: dict[int, Message] = {}

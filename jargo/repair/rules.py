@@ -4,7 +4,7 @@ from typing import Generic, TypeVar
 
 from jargo.errors import InputError
 from jargo.jsontext import Json
-from jargo.messages import Message, Native, Part, Reasoning, ToolCall, ToolResult
+from jargo.messages import CacheMark, Message, Native, Part, Reasoning, ToolCall, ToolResult
 from jargo.options import Settings
 from jargo.profiles import Profile
 from jargo.reading import optional, required
@@ -59,8 +59,9 @@ class FormatRules(Generic[P]):
         """Whether a cache marker can stand on `item`. `section` is "tools" or the role of the item's message."""
         return type(item) is not Reasoning
 
-    def mark_limit(self, settings: Settings) -> int:
-        return self.profile.cache_marks
+    def body_mark(self, settings: Settings) -> CacheMark | None:
+        """A marker that `extra` puts on the body itself. It counts as the request's last."""
+        return None
 
     def takes_running_results(self, toolbox: Toolbox) -> bool:
         """Whether, with these tools, the format can keep a call open and take more results for it later."""

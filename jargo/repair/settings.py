@@ -1,5 +1,6 @@
 """The options, fitted to a model. Tuning that it refuses is left out; a constraint that it cannot honour raises."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, get_args
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from jargo.messages import Native
 from jargo.options import JSON_MODE, Effort, OutputSchema, Settings
 from jargo.profiles import Profile, Spelling
-from jargo.profiles.base import CONSTRAINING_KEYS, HELD_HISTORY_KEYS
+from jargo.profiles.base import CONSTRAINING_KEYS, HELD_HISTORY_KEYS, SETTING_GROUPS
 from jargo.repair.report import Report
 from jargo.repair.spelling import matcher, respell_name
 from jargo.repair.tools import Toolbox
@@ -173,10 +174,18 @@ def _own_extra(extra: tuple[Native, ...], provider: str, report: Report) -> tupl
         keys = [key for key, value in native.fields.items() if value is not None]
         if native.provider == provider or not keys:
             continue
-        for key in keys:
+        for key in _setting_keys(native.fields):
             if key in HELD_HISTORY_KEYS and HELD_HISTORY_KEYS.isdisjoint(own):
                 report.refuse(f"{key} points at history that only {native.provider} holds")
             if key in CONSTRAINING_KEYS and not own:
                 report.refuse(f"{key} constrains the answer, and extra gives it for {native.provider} alone")
         report.change("foreign-extra", f"extra keys for {native.provider} left out: {', '.join(map(ascii, keys))}")
     return (Native(provider, report.encodable(Native.of(provider, own).json)),) if own else None
+
+
+def _setting_keys(fields: dict[str, Any]) -> Iterator[str]:
+    for key, value in fields.items():
+        if key in SETTING_GROUPS and type(value) is dict:
+            yield from _setting_keys(value)
+        elif value is not None:
+            yield key

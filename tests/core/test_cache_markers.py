@@ -124,3 +124,11 @@ def test_other_providers_get_their_own_equivalent(adapter, key):
 def test_a_model_without_markers_is_sent_none(adapter):
     request = convert(adapter, [user([marked("u")])], [Tool("a", cache=CacheMark())], **ON)
     assert ("cache" in sent(request), codes(request).count("cache-marker")) == (False, 2)
+
+
+def test_a_marker_on_the_body_does_not_outlive_the_callers_own():
+    marked = {"role": "system", "content": "Be brief.", "cache_control": {"type": "ephemeral"}}
+    hour = {"type": "ephemeral", "ttl": "1h"}
+    request = convert(CLAUDE, [marked, user("Hi")], extra={"anthropic": {"cache_control": hour}})
+    assert request.body["system"][0]["cache_control"] == hour
+    assert [change.code for change in request.changes] == ["cache-ttl"]

@@ -11,11 +11,12 @@ from jargo.adapters.anthropic.tools import fit_deferred, is_deferred, read_hoste
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
 from jargo.adapters.layout import CacheLayout
+from jargo.adapters.sdk import as_keywords
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.messages import Message, Part
+from jargo.messages import CacheMark, Message, Part
 from jargo.options import Options, Settings
 from jargo.profiles.anthropic import ANTHROPIC, ClaudeProfile
 from jargo.repair.report import Report
@@ -61,9 +62,9 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
     def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
         return not is_deferred(item) if isinstance(item, ToolSpec) else takes_mark(item)
 
-    def mark_limit(self, settings: Settings) -> int:
-        # A marker on the body itself takes one of the slots.
-        return self.profile.cache_marks - bool(settings.own_extra().get("cache_control"))
+    def body_mark(self, settings: Settings) -> CacheMark | None:
+        mark = settings.extra and settings.own_extra().get("cache_control")
+        return CacheMark("1h" if mark.get("ttl") == "1h" else None) if type(mark) is dict and mark else None
 
     def takes_running_results(self, toolbox: Toolbox) -> bool:
         return waits(toolbox.specs)
@@ -122,13 +123,11 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
         kwargs: Json = {}
         if headers := self.sdk_headers(body, setup):
             kwargs["extra_headers"] = headers
-        if unknown := [key for key in body if key not in _SDK_KEYWORDS]:
-            kwargs["extra_body"] = {key: body.pop(key) for key in unknown}
         tokens = body.get("max_tokens")
         if type(tokens) is int and tokens > self.profile.sdk_unstreamed_tokens and not body.get("stream"):
             # The SDK refuses to wait this long unless it is told to. The rate is its own estimate.
             kwargs["timeout"] = max(_SDK_TIMEOUT, tokens * _SDK_SECONDS_PER_TOKEN)
-        return body | kwargs
+        return as_keywords(body, _SDK_KEYWORDS) | kwargs
 
     def sdk_headers(self, body: Json, setup: Setup) -> dict[str, str]:
         """What the SDK would not send by itself. Its own API version refuses sampling, and citations on user text."""

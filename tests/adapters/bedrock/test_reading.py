@@ -202,3 +202,21 @@ def test_an_output_schema_that_is_not_json_is_refused_by_place():
 def test_a_node_buffer_is_read_as_its_bytes():
     buffered = {"format": "png", "source": {"bytes": {"type": "Buffer", "data": list(PNG)}}}
     assert rewrite(NOVA, {"messages": [user({"image": buffered})]}).body == {"messages": [user({"image": PICTURE})]}
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"stop_sequences": ["x"]}, {"output_config": {"format": {}}}, {"response_format": {"type": "json_object"}}],
+)
+def test_a_constraint_among_the_models_fields_is_not_dropped_for_another_provider(fields):
+    body = {"messages": [user({"text": "Hi"})], "additionalModelRequestFields": fields}
+    context, options = jargo.adapter("bedrock", CLAUDE).read_request(body)
+    with pytest.raises(jargo.ConversionError, match="constrains the answer"):
+        jargo.adapter("gemini", "gemini-3.5-flash").convert(context, **options)
+
+
+def test_tools_in_extra_cannot_replace_the_contexts():
+    with pytest.raises(jargo.ConversionError, match="custom_tools"):
+        jargo.adapter("gemini", "gemini-3.5-flash").convert(
+            jargo.LLMContext([ASK], [TIDE]), extra={"gemini": {"tools": [{"googleSearch": {}}]}}
+        )
