@@ -41,10 +41,12 @@ def cache_key(prompt: list[Json], tools: list[Json] | None) -> str:
 
 
 def _with_schema(prompt: tuple[Message, ...], schema: OutputSchema, report: Report) -> tuple[Message, ...]:
-    report.change("schema-in-prompt", "the output schema was added to the system prompt, for the model to see")
     purpose = f"\nIt is for: {schema.description}" if schema.description else ""
     text = Text(f"Answer with one JSON object that follows this JSON Schema:\n{schema.schema.decode()}{purpose}")
     last = prompt[-1] if prompt else Message("system")
+    if last.text.endswith(text.text):  # The request was written here before, and read back.
+        return prompt
+    report.change("schema-in-prompt", "the output schema was added to the system prompt, for the model to see")
     return (*prompt[:-1], replace(last, parts=(*last.parts, text)))
 
 

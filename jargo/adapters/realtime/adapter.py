@@ -79,7 +79,7 @@ class RealtimeAdapter(ResponsesAdapter):
         items = body.pop(self.history_key)
         events = [{"type": "session.update", "session": body}]
         events += ({"type": "conversation.item.create", "item": item} for item in items)
-        return [*events, {"type": "response.create"}] if items and _awaits_answer(items[-1]) else events
+        return [*events, {"type": "response.create"}] if _awaits_answer(items) else events
 
     def read_native_message(self, native: Json) -> Message:
         return super().read_native_message(as_item(native))
@@ -91,7 +91,8 @@ class RealtimeAdapter(ResponsesAdapter):
         return RealtimeAssembler()
 
 
-def _awaits_answer(last: Json) -> bool:
+def _awaits_answer(items: list[Json]) -> bool:
+    last = next((item for item in reversed(items) if item.get("role") != "system"), {})
     if last.get("role") != "user":
         return last.get("type") in ("function_call_output", "mcp_approval_response")
     return not any(str(part.get("text")).endswith(ANSWERED.text) for part in last["content"][-1:])

@@ -12,7 +12,8 @@ ANSWERED = Text("Wait for the user to go on. Do not read it out or repeat it.")
 
 
 def pack(history: list[Message]) -> Message:
-    closing = _CLOSING if history[-1].role in ("user", "tool") else ANSWERED
+    last = next((message.role for message in reversed(history) if message.role != "system"), None)
+    closing = _CLOSING if last in ("user", "tool") else ANSWERED
     parts = [_OPENING, *(part for message in history for part in _transcribe(message)), closing]
     packed: list[Part] = []
     for is_text, run in groupby(parts, lambda part: type(part) is Text):

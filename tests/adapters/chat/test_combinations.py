@@ -137,3 +137,10 @@ def test_openrouter_is_sent_a_signature_only_for_its_maker(model, sent):
     answer = completion({"content": "No.", "reasoning_details": [detail]})
     reply = convert("openrouter", "google/gemini-3.5-flash").read_reply(answer)
     assert (b"sealed" in convert("openrouter", model, [ASK, reply.message, ASK]).to_bytes()) == sent
+
+
+def test_a_schema_joins_the_prompt_only_once():
+    request = convert("vllm", "qwen", output_schema=VERDICT)
+    context, options = request.adapter.read_request(request.body)
+    again = request.adapter.convert(context, **options)
+    assert (again.body, again.changes) == (request.body, [])

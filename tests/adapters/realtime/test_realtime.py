@@ -81,6 +81,7 @@ def test_a_session_is_set_up_and_then_given_each_item():
     [
         ([], False),
         ([QUESTION], True),
+        ([QUESTION, Message.of("system", "Be brief.")], True),
         ([QUESTION, Message.of("assistant", "Yes.")], False),
         ([QUESTION, Message.of("assistant", "Yes."), QUESTION], True),
         ([QUESTION, Message.of("assistant", ToolCall("call_1", "weather")), result()], True),
