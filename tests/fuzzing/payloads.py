@@ -1,0 +1,178 @@
+"""Sound payloads of every kind, for the mutator to damage."""
+
+from functools import cache
+
+import jargo
+from jargo import Audio, CacheMark, Document, Image, Message, Native, NativePart, Reasoning, Text, ToolCall, ToolResult
+from tests.adapters.anthropic import test_replies as claude
+from tests.adapters.anthropic.samples import MARK, PNG, SEARCH
+from tests.adapters.chat import samples as chat
+from tests.adapters.gemini import samples as gemini
+from tests.adapters.realtime import test_realtime as realtime
+from tests.adapters.responses import test_replies as responses
+
+SCHEMA = {
+    "type": "object",
+    "description": "A trip.",
+    "properties": {
+        "city": {"type": "string", "enum": ["Oslo", "Brest"], "default": "Oslo"},
+        "days": {"type": ["integer", "null"], "minimum": 1, "exclusiveMaximum": 9},
+        "stops": {"type": "array", "items": {"$ref": "#/$defs/Stop"}, "minItems": 1},
+        "when": {"anyOf": [{"type": "string", "format": "date", "pattern": "^2"}, {"const": 0}]},
+        "tags": {"allOf": [{"type": "object", "additionalProperties": {"type": "string"}}]},
+    },
+    "required": ["city"],
+    "$defs": {"Stop": {"type": "object", "properties": {"next": {"$ref": "#/$defs/Stop"}}}},
+}
+TOOLS = [
+    {"type": "function", "function": {"name": "weather", "description": "Rain?", "parameters": SCHEMA, "strict": True}},
+    {"name": "files.read", "inputSchema": gemini.CITY, "cache_control": MARK},
+]
+TOOL_CHOICES = [
+    "auto",
+    {"type": "function", "function": {"name": "weather"}},
+    {"type": "allowed_tools", "allowed_tools": {"mode": "required", "tools": [{"name": "weather"}]}},
+]
+OPTIONS = {
+    "system_instruction": "Be kind.",
+    "enable_prompt_caching": True,
+    "cache_ttl": "1h",
+    "max_tokens": 4000,
+    "temperature": 0.5,
+    "top_p": 0.9,
+    "stop": ["END"],
+    "seed": 7,
+    "reasoning": "low",
+    "output_schema": chat.VERDICT,
+    "parallel_tool_calls": False,
+    "stream": True,
+}
+EXTRA = {
+    "metadata": {"user_id": "u"},
+    "thinking": {"type": "enabled", "budget_tokens": 2000},
+    "output_config": {"effort": "low"},
+    "anthropic_beta": ["x"],
+    "generationConfig": {"topK": 3, "thinkingConfig": {"thinkingBudget": 9}},
+    "toolConfig": {"functionCallingConfig": {"mode": "AUTO"}},
+    "inferenceConfig": {"maxTokens": 9},
+    "additionalModelRequestFields": {"top_k": 3},
+    "reasoning": {"summary": "auto"},
+    "include": ["reasoning.encrypted_content"],
+    "text": {"verbosity": "low"},
+    "store": False,
+    "tools": [SEARCH],
+}
+DICTS = [
+    {"role": "system", "content": [{"type": "text", "text": "Be brief.", "cache_control": MARK | {"ttl": "1h"}}]},
+    {
+        "role": "user",
+        "name": "ann",
+        "content": [
+            {"type": "text", "text": "Look."},
+            {"type": "image_url", "image_url": {"url": chat.PNG, "detail": "low"}},
+            {"type": "image_url", "image_url": {"url": "https://files.test/a.png"}},
+            {"type": "file", "file": {"file_data": chat.PDF, "filename": "a.pdf"}},
+            {"type": "input_audio", "input_audio": {"data": "UklGRg==", "format": "wav"}},
+        ],
+    },
+    {"role": "assistant", "content": "So.", "reasoning_content": "Hm.", "tool_calls": [chat.call("a"), chat.call("b")]},
+    {"role": "tool", "tool_call_id": "a", "content": '{"rain":true}'},
+    {"role": "tool", "tool_call_id": "b", "content": {"code": 7}, "is_error": True},
+    {"role": "developer", "content": "It is late."},
+    {"role": "user", "content": "And now?"},
+]
+
+
+def typed(provider):
+    native, signed = Native.of(provider, {"novel": 1}), {"issuer": provider, "signature": "c2ln"}
+    hosted = NativePart(native=Native.of(provider, {"type": "novel", "id": "n1"}), text="Found.")
+    notes = Document.from_bytes(b"Notes.", "text/plain", "a.txt")
+    return [
+        Message("system", (Text("Be brief.", cache=CacheMark("1h")),)),
+        Message("user", (Text("Look.", native=native), notes, Audio(url="https://files.test/a.wav")), "ann", native),
+        Message("assistant", (Reasoning("Hm.", **signed), hosted, ToolCall("a", "weather", '{"a":1}', **signed))),
+        Message("tool", (ToolResult("a", (Text("Rain."), Image(data=PNG, media_type="image/png"))),)),
+    ]
+
+
+def _converse(index, **piece):
+    return {"contentBlockDelta": {"contentBlockIndex": index, "delta": piece}}
+
+
+_CONVERSE = [
+    {"messageStart": {"role": "assistant"}},
+    _converse(0, reasoningContent={"text": "Hm."}),
+    _converse(0, reasoningContent={"signature": "c2ln"}),
+    _converse(1, text="So."),
+    _converse(1, citation={"title": "a", "sourceContent": [{"text": "b"}]}),
+    {"contentBlockStart": {"contentBlockIndex": 2, "start": {"toolUse": {"toolUseId": "a", "name": "weather"}}}},
+    _converse(2, toolUse={"input": '{"city":"Oslo"}'}),
+    {"messageStop": {"stopReason": "tool_use"}},
+    {"metadata": {"usage": {"inputTokens": 5, "outputTokens": 2, "cacheReadInputTokens": 1}}},
+]
+_CHAT = [
+    chat.chunk(role="assistant", reasoning_content="Hm."),
+    chat.chunk(reasoning_details=[{"type": "reasoning.text", "index": 0, "text": "Hm.", "signature": "c2ln"}]),
+    chat.chunk(content="So.", annotations=[{"type": "url_citation", "url_citation": {"url": "https://a.test"}}]),
+    chat.chunk(tool_calls=[chat.call(arguments='{"city":') | {"index": 0}]),
+    chat.chunk("tool_calls", tool_calls=[{"index": 0, "function": {"arguments": '"Oslo"}'}}]),
+    {"choices": [], "usage": {"prompt_tokens": 5, "completion_tokens": 2}},
+]
+_CALL = {"id": "a", "name": "weather", "args": {"city": "Oslo"}}
+_GEMINI = [
+    gemini.chunk({"text": "Hm.", "thought": True}, "So.", {"inlineData": {"mimeType": "image/png", "data": PNG}}),
+    gemini.chunk({"executableCode": {"language": "PYTHON", "code": "1"}}, groundingMetadata={"webSearchQueries": []}),
+    gemini.chunk({"functionCall": {"name": "weather", "willContinue": True}}),
+    gemini.chunk({"functionCall": {"partialArgs": [{"jsonPath": "$.stops[0]", "stringValue": "Oslo"}]}}),
+    gemini.chunk({"functionCall": _CALL, "thoughtSignature": gemini.SIGNATURE}, finish="STOP")
+    | {"usageMetadata": {"promptTokenCount": 5, "candidatesTokenCount": 2}},
+]
+_LIVE = [
+    {"serverContent": {"modelTurn": {"parts": [{"text": "So."}]}, "outputTranscription": {"text": "Well."}}},
+    {"toolCall": {"functionCalls": [_CALL]}, "usageMetadata": {"promptTokenCount": 5}},
+]
+_STREAMS = {
+    "AnthropicAdapter": claude.EVENTS,
+    "BedrockAdapter": _CONVERSE,
+    "ChatAdapter": _CHAT,
+    "GeminiAdapter": _GEMINI,
+    "GeminiLiveAdapter": _LIVE,
+    "RealtimeAdapter": realtime.STREAM,
+    "ResponsesAdapter": responses.STREAM,
+}
+CUSTOM_TOOLS = [SEARCH, {"googleSearch": {}}, {"type": "web_search"}, {"systemTool": {"name": "nova_grounding"}}]
+
+
+def stream(adapter):
+    return next(_STREAMS[kind.__name__] for kind in type(adapter).__mro__ if kind.__name__ in _STREAMS)
+
+
+@cache
+def question(adapter):
+    return adapter.convert(jargo.LLMContext([chat.ASK], TOOLS))
+
+
+@cache
+def reply(adapter):
+    return question(adapter).read_stream(stream(adapter))
+
+
+@cache
+def context(adapter):
+    """A history with the target's own reply in it."""
+    message = reply(adapter).message
+    results = [{"role": "tool", "tool_call_id": call.id, "content": "Rain."} for call in message.tool_calls]
+    return jargo.LLMContext([*DICTS, message, *results], TOOLS, "auto")
+
+
+@cache
+def body(adapter):
+    """A native request with as many of the options as the target takes."""
+    options = {"on_unsupported": "drop"}
+    for name, value in OPTIONS.items():
+        try:
+            adapter.convert(context(adapter), **options, **{name: value})
+        except jargo.ConversionError:
+            continue
+        options[name] = value
+    return adapter.convert(context(adapter), **options).body
