@@ -1,5 +1,6 @@
 """Replies and streams, read back into the caller's own names and shapes. The same for every format."""
 
+from collections import deque
 from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
@@ -93,23 +94,11 @@ class ReplyStream:
 
     def feed(self, event: Any) -> Sequence[Delta]:
         """Take the next event, and return what it adds. An error event raises `ProviderError`."""
-        try:
-            if type(event) is not dict:
-                if event in ("[DONE]", b"[DONE]"):
-                    return ()
-                event = read_json_object(event)
-            deltas = self._assembler.feed(event)
-        except _WRONG_SHAPE as error:
-            _refuse_shape(error, "event", self._draft)
-        return [self._renamed(delta) for delta in deltas] if self._own_names else deltas
+        return list(self._read((event,)))
 
     def deltas(self, events: Iterable[Any]) -> Iterator[Delta]:
         """Yield each delta as its event arrives. Raises `IncompleteReply` if the events stop short."""
-        for event in events:
-            yield from self.feed(event)
-            if self._ends_at_finish and self.finished:
-                break
-        self._require_end()
+        return self._read(events, to_the_end=True)
 
     async def adeltas(self, events: AsyncIterable[Any]) -> AsyncIterator[Delta]:
         async for event in events:
@@ -123,10 +112,7 @@ class ReplyStream:
         """Take all of the events, and return the reply."""
         if isinstance(events, str | bytes | dict) or not isinstance(events, Iterable):
             raise InputError(f"must be a sequence of events, not {type(events).__name__}", "events")
-        for event in events:
-            self.feed(event)
-            if self._ends_at_finish and self.finished:
-                break
+        deque(self._read(events), maxlen=0)
         return self.reply()
 
     @property
@@ -149,6 +135,24 @@ class ReplyStream:
         except (InputError, ProviderError):  # So little came that it is not yet a reply.
             message = Message("assistant", after_filler=self._draft.ends_on_filler)
             return Reply(message, "incomplete", Usage(), self._request, native)
+
+    def _read(self, events: Iterable[Any], *, to_the_end: bool = False) -> Iterator[Delta]:
+        assembler, renames, ends_at_finish = self._assembler, self._own_names, self._ends_at_finish
+        feed = assembler.feed
+        for event in events:
+            try:
+                if type(event) is dict:
+                    deltas = feed(event)
+                else:
+                    deltas = () if event in ("[DONE]", b"[DONE]") else feed(read_json_object(event))
+            except _WRONG_SHAPE as error:
+                _refuse_shape(error, "event", self._draft)
+            for delta in deltas:
+                yield self._renamed(delta) if renames else delta
+            if ends_at_finish and assembler.finished:  # A socket stays open after its reply.
+                break
+        if to_the_end:
+            self._require_end()
 
     def _native(self) -> Json:
         try:

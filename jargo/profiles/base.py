@@ -13,7 +13,9 @@ HELD_HISTORY_KEYS = frozenset({"previous_response_id", "conversation", "cachedCo
 # Body keys that bind the answer, so that leaving one out for another provider would change what is asked.
 CONSTRAINING_KEYS = frozenset(
     {"response_format", "output_format", "format", "stop", "stop_sequences", "tool_choice", "function_call"}
-    | {"stopSequences", "toolChoice", "textFormat"}
+    | {"stopSequences", "toolChoice", "textFormat", "prompt"}
+    | {"guided_json", "guided_choice", "guided_regex", "guided_grammar", "structured_outputs", "stop_token_ids"}
+    | {"grammar", "json_schema"}
 )
 # Body keys whose members are settings too.
 SETTING_GROUPS = frozenset(

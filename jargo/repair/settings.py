@@ -177,7 +177,7 @@ def _own_extra(extra: tuple[Native, ...], provider: str, report: Report) -> tupl
         for key in _setting_keys(native.fields):
             if key in HELD_HISTORY_KEYS and HELD_HISTORY_KEYS.isdisjoint(own):
                 report.refuse(f"{key} points at history that only {native.provider} holds")
-            if key in CONSTRAINING_KEYS and not own:
+            if key in CONSTRAINING_KEYS and CONSTRAINING_KEYS.isdisjoint(_setting_keys(own)):
                 report.refuse(f"{key} constrains the answer, and extra gives it for {native.provider} alone")
         report.change("foreign-extra", f"extra keys for {native.provider} left out: {', '.join(map(ascii, keys))}")
     return (Native(provider, report.encodable(Native.of(provider, own).json)),) if own else None

@@ -168,3 +168,11 @@ def test_the_options_of_one_request_do_not_reach_the_next():
 def test_an_output_schema_built_from_a_dict_without_of_is_refused():
     with pytest.raises(InputError, match="output_schema"):
         convert(CHAT, HI, output_schema=jargo.OutputSchema({"type": "object"}))
+
+
+def test_another_providers_constraint_is_refused_unless_this_one_is_given_its_own():
+    theirs = {"vllm": {"guided_regex": "yes|no"}}
+    with pytest.raises(jargo.ConversionError, match="guided_regex constrains the answer"):
+        convert(CHAT, HI, extra=theirs | {"openai": {"store": True}})
+    own = {"response_format": {"type": "text"}}
+    assert convert(CHAT, HI, extra=theirs | {"openai": own}).body["response_format"] == {"type": "text"}
