@@ -9,8 +9,6 @@ from jargo.messages import AnyMessage
 from jargo.reading import read_each, read_json_object, refuse_past_limit
 from jargo.tools import ToolChoice, ToolsSchema, read_tool_choice
 
-_NO_TOOLS = ToolsSchema()
-
 
 class History:
     """A list of messages that only ever grows, and each adapter's saved work on it.
@@ -133,7 +131,7 @@ class LLMContext:
 
 
 def read_tools(tools: Iterable[Any] | ToolsSchema | None) -> ToolsSchema:
-    return tools if isinstance(tools, ToolsSchema) else ToolsSchema(tools) if tools else _NO_TOOLS
+    return tools if isinstance(tools, ToolsSchema) else ToolsSchema(tools or ())
 
 
 def _read_messages(messages: Iterable[Any], held: int) -> list[AnyMessage]:

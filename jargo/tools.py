@@ -199,7 +199,7 @@ def _read_custom_tools(custom_tools: Mapping[str, Iterable[Any]]) -> tuple[Nativ
 class ToolsSchema:
     """Function tools for every provider, and native tools (web search, say) by adapter id for some."""
 
-    __slots__ = ("_all",)
+    __slots__ = ("_all", "saved")
 
     def __init__(
         self, standard_tools: Iterable[Any] = (), custom_tools: Mapping[str, Iterable[Any]] | None = None
@@ -207,6 +207,8 @@ class ToolsSchema:
         self._all: tuple[Tool | Native, ...] = tuple(read_each(standard_tools, read_tool, "tools"))
         if custom_tools:
             self._all += _read_custom_tools(custom_tools)
+        self.saved: dict[Any, Any] = {}
+        """Each adapter's work on these tools, which every context that shares them can reuse."""
 
     @classmethod
     def in_order(cls, tools: Iterable[Tool | Native | Json], provider: str = "") -> Self:
@@ -227,6 +229,9 @@ class ToolsSchema:
             if isinstance(tool, Native):
                 grouped.setdefault(tool.provider, []).append(tool.fields)
         return grouped
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).in_order, (self._all,)
 
     def __iter__(self) -> Iterator[Tool | Native]:
         return iter(self._all)

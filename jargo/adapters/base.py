@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NoReturn, Self, TypeGuard, Unpack, cast
 import msgspec
 
 from jargo.adapters.assembly import Assembler
-from jargo.adapters.conversion import Conversion
+from jargo.adapters.conversion import Conversion, keep
 from jargo.adapters.layout import CacheLayout
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext, read_tools
@@ -27,9 +27,6 @@ from jargo.tools import Tool, ToolSpec, ToolsSchema, read_tool
 
 ProfileSource = Profile | str | Mapping[str, Any] | None
 """A whole profile, the name of a model whose rules apply, or fields that replace those of the model's own."""
-
-# Adapters are immutable, so a context keeps saved work for a few of them and forgets the oldest.
-_SAVED_ADAPTERS = 32
 
 
 def _is_name(model: Any) -> TypeGuard[str]:
@@ -114,10 +111,8 @@ class Adapter(FormatRules[P]):
         inputs = (settings, context.tools, context.tool_choice)
         if conversion is None or conversion.inputs != inputs:
             conversion = Conversion(self, self.model, inputs, conversion)
-            for oldest in list(history.saved)[:-_SAVED_ADAPTERS]:
-                history.saved.pop(oldest, None)
         request = conversion.request(history.messages)
-        history.saved[self] = conversion
+        keep(history.saved, self, conversion)
         return request
 
     def convert_tools(self, tools: Iterable[Any] | ToolsSchema | None) -> list[Json]:

@@ -21,7 +21,7 @@ from jargo.repair.fold import Fold
 from jargo.repair.policy import Policy
 from jargo.repair.report import Report
 from jargo.repair.settings import JSON_INSTRUCTION, fit_output_schema, needs_json_instruction
-from jargo.repair.tools import fit_tools
+from jargo.repair.tools import Toolbox, fit_tools
 from jargo.request import Request
 from jargo.tools import ToolChoice, ToolsSchema
 
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from jargo.adapters.base import Adapter
 
 Inputs = tuple[Settings, ToolsSchema, ToolChoice | None]
+_MOST_SAVED = 32
 
 
 class _Head(Struct, frozen=True, eq=False):
@@ -48,7 +49,7 @@ class Conversion:
         profile: Profile = adapter.profile
         drop = settings.on_unsupported == "drop"
         report = Report(adapter.target, drop_unsupported=drop)
-        self.toolbox = toolbox = fit_tools(tools, choice, adapter.builtins, adapter, report)
+        self.toolbox = toolbox = _toolbox(adapter, tools, choice, report)
         self.output_mapping = None
         guidance = adapter.guidance
         if settings.output_schema and needs_json_instruction(settings.output_schema, profile, report):
@@ -161,6 +162,24 @@ class Conversion:
         own_names = {wire: own for own, wire in calls.wire_names.items() if wire != own} | toolbox.own_names
         body = adapter.envelope(setup, report)
         return Envelope.of(adapter, setup, body, report.changes, policy, own_names, self.output_mapping)
+
+
+def keep(saved: dict[Any, Any], key: Any, work: Any) -> None:
+    """Save work under an adapter, and forget the oldest once there are many."""
+    saved[key] = work
+    if len(saved) > _MOST_SAVED:
+        for oldest in list(saved)[:-_MOST_SAVED]:
+            saved.pop(oldest, None)
+
+
+def _toolbox(adapter: "Adapter[Any]", tools: ToolsSchema, choice: ToolChoice | None, report: Report) -> Toolbox:
+    found: tuple[Toolbox, list[Change]] | None = tools.saved.get((adapter, choice))
+    if found is None:
+        own = Report(report.target)
+        found = fit_tools(tools, choice, adapter.builtins, adapter, own), own.changes
+        keep(tools.saved, (adapter, choice), found)
+    report.changes += found[1]
+    return found[0]
 
 
 def _without_held_history(message: AnyMessage) -> AnyMessage:

@@ -234,3 +234,11 @@ def test_convert_tools_gives_what_a_request_declares(adapter):
 def test_a_tools_marker_must_be_a_cache_mark():
     with pytest.raises(InputError, match="cache"):
         Tool("look", cache=True)
+
+
+def test_contexts_that_share_their_tools_each_report_the_repairs():
+    shared = ToolsSchema([tool("a.b")])
+    first, second = (CLAUDE.convert(LLMContext(HI, shared)) for _ in range(2))
+    assert [change.code for change in second.changes] == ["tool-name"]
+    assert (second.changes, second.to_bytes()) == (first.changes, first.to_bytes())
+    assert GEMINI.convert(LLMContext(HI, shared)).changes == []
