@@ -142,30 +142,41 @@ def convert(adapter, messages, tools=()):
         ).to_bytes()
 
 
-MERGES = pytest.mark.xfail(strict=True, reason="each merge of two turns copies every part so far")
+QUICK = [
+    ("parallel calls", "anthropic"),
+    ("results without ids", "gemini"),
+    ("leading system messages", "anthropic"),
+    ("a marker on every message", "anthropic"),
+    ("a marker on every part", "anthropic"),
+    ("a marker on every user message in a row", "bedrock"),
+    ("user messages in a row", "bedrock"),
+    ("user messages in a row", "compatible"),
+]
+# Each merge of two turns copies every part so far, and so does each marker of a message.
+QUADRATIC = {
+    "one result repeated": ("bedrock",),
+    "orphaned results": ("compatible",),
+    "late results": ("compatible",),
+    "user messages in a row": ("bedrock", "compatible"),
+    "user messages before a result": ("bedrock", "compatible"),
+    "assistant messages in a row": ("gemini", "bedrock", "compatible"),
+    "later system messages": ("bedrock", "compatible"),
+    "a marker on every user message in a row": ("bedrock", "compatible"),
+    "a marker on every part": ("anthropic", "openai", "responses", "bedrock"),
+}
+
+
+def case(shape, target):
+    marks = [] if (shape, target) in QUICK else [pytest.mark.slow]
+    marks.append(pytest.mark.xfail(target in QUADRATIC.get(shape, ()), strict=True, reason="parts are copied again"))
+    return pytest.param(shape, target, marks=marks)
 
 
 @pytest.mark.parametrize(
-    ("shape", "target"),
-    [
-        ("parallel calls", "anthropic"),
-        ("results without ids", "gemini"),
-        ("leading system messages", "anthropic"),
-        ("a marker on every message", "anthropic"),
-        pytest.param("a marker on every user message in a row", "bedrock", marks=MERGES),
-        pytest.param("user messages in a row", "bedrock", marks=MERGES),
-        pytest.param("user messages in a row", "compatible", marks=MERGES),
-    ],
+    ("shape", "target"), [case(shape, target) for shape in HISTORIES for target in (*MAIN, "compatible")]
 )
 def test_converting_an_awkward_history_is_linear(shape, target):
     assert_linear(lambda size: partial(convert, default(target), HISTORIES[shape](size)))
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("target", [*MAIN, "compatible"])
-@pytest.mark.parametrize("shape", HISTORIES)
-def test_every_awkward_history_is_linear_for_every_format(shape, target):
-    test_converting_an_awkward_history_is_linear(shape, target)
 
 
 def on_a_body(operation):

@@ -30,9 +30,11 @@ heavy = {"pydantic", "httpx", "httpx2", "anthropic", "botocore", "google.genai",
 assert not heavy & sys.modules.keys(), heavy & sys.modules.keys()
 
 from importlib.resources import files
+import pydantic
 from jargo import *
 from jargo.testing import hard_cases
 
+assert pydantic.TypeAdapter(LLMContext).validate_json(context.to_json()) == context
 assert hard_cases() and files("jargo").joinpath("py.typed").is_file()
 """
 
