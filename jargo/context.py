@@ -1,10 +1,12 @@
 """The conversation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any, Self
 
 from jargo.errors import InputError
 from jargo.intake import read_message
+from jargo.limits import MAX_MESSAGES
 from jargo.messages import AnyMessage
 from jargo.reading import read_each, read_json_object, refuse_past_limit
 from jargo.tools import ToolChoice, ToolsSchema, read_tool_choice
@@ -135,6 +137,8 @@ def read_tools(tools: Iterable[Any] | ToolsSchema | None) -> ToolsSchema:
 
 
 def _read_messages(messages: Iterable[Any], held: int) -> list[AnyMessage]:
+    if type(messages) is not list and isinstance(messages, Iterator):
+        messages = list(islice(messages, MAX_MESSAGES + 1))
     if isinstance(messages, list | tuple):
         refuse_past_limit(held + len(messages))
     return read_each(messages, read_message, "messages", held)

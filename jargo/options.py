@@ -29,6 +29,8 @@ class OutputSchema(Value, frozen=True):
     @classmethod
     def of(cls, source: Any, name: str | None = None, description: str | None = None, *, strict: bool = True) -> Self:
         """From a JSON Schema, or any type that pydantic can describe."""
+        if not (isinstance(name, str | None) and isinstance(description, str | None) and type(strict) is bool):
+            raise InputError("an output schema's name and description must be text, and `strict` true or false")
         if isinstance(source, Mapping):
             return cls(encode_schema(source), name or "output", description, strict)
         if not isinstance(source, type) and not hasattr(source, "__args__"):

@@ -83,15 +83,33 @@ def read_cache_mark(given: Any) -> CacheMark | None:
     return CacheMark(optional(read_object(given, "cache_control"), "ttl", str))
 
 
+def brief(value: Any) -> str:
+    """A name for an error message. Of what is not text, only small numbers are sure to print."""
+    if isinstance(value, str):
+        return value[:60]
+    return str(value) if _is_small_number(value) else f"<{type(value).__name__}>"
+
+
+def read_id(given: Any, place: str) -> str:
+    """A call's id, which some stores turn into a number. Empty if there is none."""
+    if given is None or isinstance(given, str) or _is_small_number(given):
+        return "" if given is None else str(given)
+    raise InputError(f"must be text, not {type(given).__name__}", place)
+
+
+def _is_small_number(value: Any) -> bool:
+    return isinstance(value, int) and value.bit_length() <= 128
+
+
 def closest(word: Any, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The known word that `word` may be a misspelling of."""
     from difflib import get_close_matches
 
-    return next(iter(get_close_matches(str(word).lower(), list(known), 1, cutoff)), None)
+    return next(iter(get_close_matches(brief(word).lower(), list(known), 1, cutoff)), None)
 
 
 def not_one_of(word: Any, known: Collection[str], what: str) -> str:
     """The cause of an error about an unknown name."""
     guess = closest(word, known)
     advice = f"did you mean {guess!r}?" if guess else f"use one of {', '.join(known)}"
-    return f"unknown {what} {str(word)[:60]!r}; {advice}"
+    return f"unknown {what} {brief(word)!r}; {advice}"

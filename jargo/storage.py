@@ -10,7 +10,7 @@ from jargo.errors import InputError
 from jargo.intake.typed import check_structure
 from jargo.jsontext import Json, snapshot
 from jargo.messages import AnyMessage, CacheMark, LLMSpecificMessage, Native, Value
-from jargo.reading import read_each, read_json, read_json_object, read_object
+from jargo.reading import brief, read_each, read_json, read_json_object, read_object
 from jargo.tools import Tool, ToolChoice, ToolsSchema
 
 FORMAT = "jargo.context"
@@ -56,7 +56,9 @@ def read_saved(data: Json) -> tuple[list[AnyMessage], ToolsSchema, ToolChoice | 
     if type(version := data.get("version")) is not int or version < 1:
         raise InputError("must be a whole number from 1", "version")
     if version > VERSION:
-        raise InputError(f"is {version}, and this jargo reads up to {VERSION}; upgrade jargo to load it", "version")
+        raise InputError(
+            f"is {brief(version)}, and this jargo reads up to {VERSION}; upgrade jargo to load it", "version"
+        )
     try:
         saved = msgspec.convert(data, _Saved)
     except (msgspec.ValidationError, UnicodeEncodeError, RecursionError) as error:
@@ -101,7 +103,7 @@ def read_context(given: Any) -> LLMContext:
     if "messages" not in fields:
         raise InputError("is missing", "messages")
     for key in fields.keys() - CONTEXT_KEYS:
-        raise InputError(f"is not part of a context, which has {', '.join(sorted(CONTEXT_KEYS))}", str(key))
+        raise InputError(f"is not part of a context, which has {', '.join(sorted(CONTEXT_KEYS))}", brief(key))
     return LLMContext(**fields)
 
 

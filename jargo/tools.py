@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from jargo.errors import InputError
 from jargo.jsontext import Json, decode, encode, plain, snapshot, too_deep, well_formed
+from jargo.limits import MAX_JSON_DEPTH
 from jargo.messages import CacheMark, Native, Value
 from jargo.reading import read_cache_mark, read_each, unknown_fields
 
@@ -33,7 +34,7 @@ def encode_schema(schema: Any) -> bytes:
         raise InputError(f"must be a JSON Schema object, not {type(schema).__name__}")
     try:
         encoded = encode(schema)
-        if len(encoded) < 2048 or not too_deep(encoded.decode()):
+        if encoded.count(b"{") + encoded.count(b"[") <= MAX_JSON_DEPTH or not too_deep(encoded.decode()):
             return encoded
     except (TypeError, ValueError, RecursionError):
         pass  # The slower encoder reads more, and names the cause where it cannot.
@@ -172,7 +173,7 @@ def read_tool(given: Any, provider: str | None = None) -> Tool:
         function.get("description"),
         schema,
         strict=function.get("strict"),
-        cache=mark and read_cache_mark(mark),
+        cache=read_cache_mark(mark) if mark else None,
         native=native,
     )
 

@@ -13,7 +13,6 @@ def sent_to_claude(*messages):
     return jargo.adapter("anthropic", "claude-sonnet-4-6").convert(jargo.LLMContext(messages)).body["messages"]
 
 
-@pytest.mark.xfail(strict=True, reason="the part types file_base64 and file_url are refused")
 @pytest.mark.parametrize(
     ("part", "source"),
     [
@@ -33,7 +32,6 @@ def test_langchains_reasoning_block_is_taken_and_not_shown_as_text():
     assert sent[1] == {"role": "assistant", "content": "At noon."}
 
 
-@pytest.mark.xfail(strict=True, reason="the resource is sent as JSON text, with its base64")
 def test_a_file_in_an_mcp_result_is_a_document():
     resource = {"type": "resource", "resource": {"uri": "file:///a.pdf", "mimeType": "application/pdf", "blob": PDF}}
     [message] = jargo.LLMContext([{"role": "tool", "tool_call_id": "a", "content": [resource]}]).messages

@@ -168,23 +168,13 @@ def play(fuzzer, seed):
     return True
 
 
-UNBOUNDED_USAGE = pytest.mark.xfail(strict=True, reason="token counts are not bounded")
-
-
-@pytest.mark.parametrize(
-    "fuzzer", [pytest.param(each, marks=[UNBOUNDED_USAGE] * (each is fuzz_replies)) for each in FUZZERS]
-)
+@pytest.mark.parametrize("fuzzer", FUZZERS)
 def test_damaged_input_is_refused_or_becomes_a_sound_request(fuzzer):
     accepted = sum(play(fuzzer, seed) for seed in range(ROUNDS))
     assert accepted > ROUNDS // 20, "too little gets past the first check for this run to mean much"
 
 
-def known(reason, *values, id):
-    return pytest.param(*values, id=id, marks=pytest.mark.xfail(strict=True, reason=reason))
-
-
 HUGE = 10**5000  # Python refuses to print it.
-UNPRINTABLE = "a value of the wrong type is turned into text"
 
 
 def stream_for(target, *events):
@@ -198,27 +188,22 @@ def realtime_item(**item):
 @pytest.mark.parametrize(
     "step",
     [
-        known(UNPRINTABLE, lambda: LLMContext([jargo.Message(HUGE)]), id="huge role"),
-        known(UNPRINTABLE, lambda: LLMContext([jargo.Message(nested(50_000))]), id="deep role"),
-        known(UNPRINTABLE, lambda: LLMContext([{"role": "tool", "tool_call_id": HUGE}]), id="huge result id"),
-        known(
-            UNPRINTABLE,
+        pytest.param(lambda: LLMContext([jargo.Message(HUGE)]), id="huge role"),
+        pytest.param(lambda: LLMContext([jargo.Message(nested(50_000))]), id="deep role"),
+        pytest.param(lambda: LLMContext([{"role": "tool", "tool_call_id": HUGE}]), id="huge result id"),
+        pytest.param(
             lambda: LLMContext([{"role": "assistant", "tool_calls": [{"id": HUGE, "name": "a"}]}]),
             id="huge call id",
         ),
-        known(
-            UNPRINTABLE, lambda: LLMContext.from_json({"format": "jargo.context", "version": HUGE}), id="huge version"
-        ),
-        known(
-            UNPRINTABLE,
+        pytest.param(lambda: LLMContext.from_json({"format": "jargo.context", "version": HUGE}), id="huge version"),
+        pytest.param(
             lambda: stream_for(
                 "anthropic",
                 {"type": "content_block_delta", "index": HUGE, "delta": {"type": "text_delta", "text": "a"}},
             ),
             id="huge index",
         ),
-        known(
-            "token counts are not bounded",
+        pytest.param(
             lambda: repr(
                 payloads.question(default("openai")).read_reply(
                     payloads.reply(default("openai")).raw | {"usage": {"prompt_tokens": HUGE}}
@@ -226,32 +211,28 @@ def realtime_item(**item):
             ),
             id="huge usage",
         ),
-        known(
-            "deltas are renamed outside the guard, and their types are not checked",
+        pytest.param(
             lambda: stream_for(
                 "responses", {"type": "response.output_item.added", "item": {"type": "function_call", "name": []}}
             ),
             id="a list for a streamed name",
         ),
-        known(
-            "`events` trusts the content of an item of unknown type",
+        pytest.param(
             lambda: touch(realtime_item(type="novel", role="user", content=["a"])),
             id="unknown Realtime item",
         ),
-        known(
-            "OutputSchema.of checks neither name nor description",
+        pytest.param(
             lambda: default("openai").convert(LLMContext([ASK]), output_schema=jargo.OutputSchema.of({}, name=7)),
             id="a number for a schema's name",
         ),
-        known("the context is not checked", lambda: default("openai").messages_for_logging([ASK]), id="a list to log"),
+        pytest.param(lambda: default("openai").messages_for_logging([ASK]), id="a list to log"),
     ],
 )
-def test_what_once_broke_raises_nothing_but_a_jargo_error(step):
+def test_an_odd_value_raises_nothing_but_a_jargo_error(step):
     with suppress(JargoError):
         step()
 
 
-@pytest.mark.xfail(strict=True, reason="a false marker is passed on as it is")
 @pytest.mark.parametrize("marker", [{}, False])
 def test_an_empty_cache_marker_on_a_tool_is_no_marker(marker):
     tool = {"name": "weather"}

@@ -52,10 +52,9 @@ def under_caps(statement):
     [
         ("LLMContext([ASK] * (MAX_MESSAGES + 1))", "at most 1,000,000 messages"),
         ("LLMContext([ASK]).add_messages([ASK] * MAX_MESSAGES)", "at most 1,000,000 messages"),
-        pytest.param(
+        (
             "LLMContext(itertools.repeat(ASK))",
             "at most 1,000,000 messages",
-            marks=pytest.mark.xfail(strict=True, reason="only lists and tuples are counted"),
         ),
         ("claude.read_request({'messages': [ASK] * (MAX_MESSAGES + 1)})", "at most 1,000,000 messages"),
         ("LLMContext.from_json(bytes(MAX_INPUT_BYTES + 1))", "larger than 256 MiB"),
@@ -76,10 +75,7 @@ def test_past_a_limit_the_refusal_is_quick_and_clear(statement, words):
     "read",
     [
         CLAUDE.specific_message,
-        pytest.param(
-            lambda value: jargo.Tool("deep", None, value),
-            marks=pytest.mark.xfail(strict=True, reason="a schema under 2,048 bytes is not measured"),
-        ),
+        lambda value: jargo.Tool("deep", None, value),
         lambda value: jargo.ToolsSchema((), {"anthropic": [value]}),
         lambda value: LLMContext([{"role": "tool", "tool_call_id": "a", "content": value}]),
         lambda value: CLAUDE.convert(LLMContext([ASK]), extra={"anthropic": value}),
@@ -152,23 +148,10 @@ QUICK = [
     ("user messages in a row", "bedrock"),
     ("user messages in a row", "compatible"),
 ]
-# Each merge of two turns copies every part so far, and so does each marker of a message.
-QUADRATIC = {
-    "one result repeated": ("bedrock",),
-    "orphaned results": ("compatible",),
-    "late results": ("compatible",),
-    "user messages in a row": ("bedrock", "compatible"),
-    "user messages before a result": ("bedrock", "compatible"),
-    "assistant messages in a row": ("gemini", "bedrock", "compatible"),
-    "later system messages": ("bedrock", "compatible"),
-    "a marker on every user message in a row": ("bedrock", "compatible"),
-    "a marker on every part": ("anthropic", "openai", "responses", "bedrock"),
-}
 
 
 def case(shape, target):
     marks = [] if (shape, target) in QUICK else [pytest.mark.slow]
-    marks.append(pytest.mark.xfail(target in QUADRATIC.get(shape, ()), strict=True, reason="parts are copied again"))
     return pytest.param(shape, target, marks=marks)
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Se
 from typing import Any, NoReturn
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from jargo.adapters.draft import Draft
 from jargo.errors import IncompleteReply, InputError, ProviderError
@@ -13,7 +13,7 @@ from jargo.intake.typed import check_part
 from jargo.jsontext import Json, decode, encode, parse_object
 from jargo.messages import Message, Part, Reasoning, Text, ToolCall
 from jargo.profiles import Spelling
-from jargo.reading import read_json_object
+from jargo.reading import brief, read_json_object
 from jargo.repair.binding import bind
 from jargo.repair.spelling import respell_id
 from jargo.reply import Delta, FinishReason, Reply, ToolCallDelta, Usage
@@ -28,6 +28,8 @@ def read_reply(request: Request, draft: Draft, given: Any, finish_reason: Finish
     try:
         raw = given if type(given) is dict else read_json_object(given)
         answer = envelope.adapter.read_answer(raw)
+        if not all(type(count) is int and 0 <= count < 2**63 for count in astuple(answer.usage)):
+            raise InputError("a token count is not a count", "usage")
         parts = tuple([_own_part(part, position, draft) for position, part in enumerate(answer.parts)])
     except _WRONG_SHAPE as error:
         _refuse_shape(error, "reply", draft)
@@ -40,7 +42,11 @@ def read_reply(request: Request, draft: Draft, given: Any, finish_reason: Finish
 
 
 def _refuse_shape(error: Exception, what: str, draft: Draft) -> NoReturn:
-    cause = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {str(error)[:80]}"
+    cause = (
+        str(error)
+        if isinstance(error, InputError)
+        else f"{type(error).__name__}: {brief(error.args[0]) if error.args else ''}"
+    )
     raise InputError(f"is not in the form that {draft.envelope.adapter.target} sends ({cause})", what) from None
 
 
@@ -165,6 +171,6 @@ class ReplyStream:
             raise IncompleteReply("the stream ended before the provider ended the reply", self.partial())
 
     def _renamed(self, delta: Delta) -> Delta:
-        if type(delta) is ToolCallDelta and delta.name in self._own_names:
+        if type(delta) is ToolCallDelta and type(delta.name) is str and delta.name in self._own_names:
             return replace(delta, name=self._own_names[delta.name])
         return delta

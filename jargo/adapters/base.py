@@ -10,7 +10,7 @@ from jargo.adapters.assembly import Assembler
 from jargo.adapters.conversion import Conversion, keep
 from jargo.adapters.layout import CacheLayout
 from jargo.adapters.setup import Setup
-from jargo.context import LLMContext, read_tools
+from jargo.context import History, LLMContext, read_tools
 from jargo.errors import ConversionError, InputError
 from jargo.findings import Problem
 from jargo.jsontext import Json, decode, encode, merge, snapshot
@@ -27,6 +27,12 @@ from jargo.tools import Tool, ToolSpec, ToolsSchema, read_tool
 
 ProfileSource = Profile | str | Mapping[str, Any] | None
 """A whole profile, the name of a model whose rules apply, or fields that replace those of the model's own."""
+
+
+def _history_of(context: LLMContext) -> History:
+    if not isinstance(context, LLMContext):
+        raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
+    return context.history
 
 
 def _is_name(model: Any) -> TypeGuard[str]:
@@ -101,11 +107,10 @@ class Adapter(FormatRules[P]):
 
     def convert(self, context: LLMContext, **options: Unpack[Options]) -> Request:
         """The request that this target accepts for `context`. Raises `ConversionError` if there is none."""
-        if not isinstance(context, LLMContext):
-            raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
+        history = _history_of(context)
         if self.model is None:
             raise ConversionError(f'no model was named; use adapter("{self.target}", model=...)', self.target)
-        settings, history = read_options(options), context.history
+        settings = read_options(options)
         # Taking the saved work out makes it this thread's alone, and an error cannot leave it half done.
         conversion: Conversion | None = history.saved.pop(self, None)
         inputs = (settings, context.tools, context.tool_choice)
@@ -127,7 +132,7 @@ class Adapter(FormatRules[P]):
 
         inputs = (read_options({"on_unsupported": "drop"}), read_tools(()), None)
         bare = Conversion(self._replace(_builtins=()), "", inputs, None)
-        logged: list[Json] = redact(bare.transcript(context.history.messages))
+        logged: list[Json] = redact(bare.transcript(_history_of(context).messages))
         return logged
 
     def tools_for_logging(self, tools: Iterable[Any] | ToolsSchema | None) -> list[Json]:

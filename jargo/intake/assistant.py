@@ -7,7 +7,17 @@ from jargo.errors import InputError
 from jargo.intake.content import read_content
 from jargo.jsontext import Json, snapshot
 from jargo.messages import Native, Part, Reasoning, Text, ToolCall
-from jargo.reading import closest, optional, read_cache_mark, read_each, read_object, required, unknown_fields
+from jargo.reading import (
+    brief,
+    closest,
+    optional,
+    read_cache_mark,
+    read_each,
+    read_id,
+    read_object,
+    required,
+    unknown_fields,
+)
 
 ASSISTANT_KEYS = frozenset(
     {"reasoning_content", "reasoning", "reasoning_details", "thinking_blocks"}
@@ -68,9 +78,7 @@ def _read_call(given: Any, provider: str | None = None) -> ToolCall:
         name, arguments = function.get("name"), function.get("arguments")
         if type(name) is str and type(arguments) is str and len(function) == 2:
             return ToolCall(call_id, name, arguments)
-    if not isinstance(call_id, str | int | None):
-        raise InputError(f"must be text, not {type(call_id).__name__}", "id")
-    return _read_unusual_call(call, "" if call_id is None else str(call_id), provider)
+    return _read_unusual_call(call, read_id(call_id, "id"), provider)
 
 
 def _read_unusual_call(call: Json, call_id: str, provider: str | None) -> ToolCall:
@@ -106,7 +114,7 @@ def _find_arguments(function: Json) -> Any:
             return function[key]
     for key in function:
         if function[key] and closest(key, ["arguments"], 0.7):
-            raise InputError("unknown field, and the call has no 'arguments'; did you mean 'arguments'?", str(key))
+            raise InputError("unknown field, and the call has no 'arguments'; did you mean 'arguments'?", brief(key))
     return None
 
 

@@ -122,9 +122,9 @@ def _read_audio(fields: Json) -> Part:
 
 def _read_file(fields: Json) -> Part:
     file = read_object(fields["file"], "file") if "file" in fields else fields
-    filename, label = optional(file, "filename", str), optional(file, "format", str)
+    filename, label = optional(file, "filename", str), optional(file, "format", str) or optional(file, "mime_type", str)
     file_id = optional(file, "file_id", str)
-    source = optional(file, "file_data", str) or optional(file, "file_url", str)
+    source = optional(file, "file_data", str) or optional(file, "file_url", str) or optional(file, "url", str)
     if not source and file_id and "://" not in file_id:
         # Only Mistral writes the id beside `"type": "file"`.
         issuer = "mistral" if file is fields and fields["type"] == "file" else "openai"
@@ -148,6 +148,15 @@ def _sourced(kind: type[AnyMedia]) -> Callable[[Json], Part]:
         return _located(kind, content, media_type=label, filename=optional(fields, "title", str))
 
     return read
+
+
+def _read_resource(fields: Json) -> Part:
+    """A file that an MCP server embeds in a result."""
+    resource = read_object(fields.get("resource"), "resource")
+    label, name = optional(resource, "mimeType", str), optional(resource, "uri", str)
+    if "blob" not in resource:
+        return Text("\n".join(filter(None, (name, required(resource, "text", str)))))
+    return media_class(label)(data=required(resource, "blob", str), media_type=label, filename=name)
 
 
 def _read_thinking(fields: Json) -> Part:
@@ -186,6 +195,9 @@ _READERS: dict[str, tuple[Callable[[Json], Part], frozenset[str]]] = {
     "document_url": (_linked(Document, "document_url"), frozenset({"document_url", "document_name"})),
     "input_audio": (_read_audio, frozenset({"input_audio"})),
     "file": (_read_file, frozenset({"file", "file_id"})),
+    "file_base64": (_read_file, frozenset({"file"})),
+    "file_url": (_read_file, frozenset({"file"})),
+    "resource": (_read_resource, frozenset({"resource"})),
     "input_file": (_read_file, frozenset({"file_data", "file_url", "file_id", "filename"})),
     "image": (_sourced(Image), _SOURCE_KEYS),
     "audio": (_sourced(Audio), _SOURCE_KEYS),

@@ -11,7 +11,17 @@ from jargo.intake.results import as_mcp_result, read_result_content
 from jargo.intake.typed import check_roles, check_typed
 from jargo.jsontext import Json
 from jargo.messages import AnyMessage, LLMSpecificMessage, Message, Part, Role, Text, ToolResult
-from jargo.reading import closest, keep_unknown, not_one_of, optional, read_cache_mark, read_object, required
+from jargo.reading import (
+    brief,
+    closest,
+    keep_unknown,
+    not_one_of,
+    optional,
+    read_cache_mark,
+    read_id,
+    read_object,
+    required,
+)
 
 _SPEAKERS: dict[str, Role] = {"user": "user", "assistant": "assistant", "system": "system", "developer": "developer"}
 _ROLES: dict[str, Role] = {**_SPEAKERS, "tool": "tool", "function": "tool"}
@@ -61,15 +71,13 @@ def read_message(given: Any, provider: str | None = None) -> AnyMessage:
 
 
 def _read_result(given: Json, provider: str | None) -> Message:
-    call_id = given.get("tool_call_id")
-    if not isinstance(call_id, str | int | None):
-        raise InputError(f"must be text, not {type(call_id).__name__}", "tool_call_id")
+    call_id = read_id(given.get("tool_call_id"), "tool_call_id")
     content = read_result_content(given.get("content"), provider)
     if not given.keys() <= _RESULT_KEYS:
         _refuse_misspellings(given, _RESULT_KEYS, has_content=bool(content))
     status, mcp = given.get("status"), as_mcp_result(given.get("content")) or {}
     result = ToolResult(
-        "" if call_id is None else str(call_id),
+        call_id,
         content,
         optional(given, "name", str),
         is_error=bool(given.get("is_error") or mcp.get("isError")) or status in ("error", "failed"),
@@ -83,8 +91,8 @@ def _read_result(given: Json, provider: str | None) -> Message:
 def _refuse_misspellings(given: Json, known: frozenset[str], *, has_content: bool) -> None:
     """An unknown key is harmless beside real content, but in place of a known one it would lose that content."""
     for key, value in given.items():
-        if key not in known and value and (meant := _meant_key(str(key), value, given, known, has_content)):
-            raise InputError(f"unknown field, and the message has no {meant!r}; did you mean {meant!r}?", str(key))
+        if key not in known and value and (meant := _meant_key(brief(key), value, given, known, has_content)):
+            raise InputError(f"unknown field, and the message has no {meant!r}; did you mean {meant!r}?", brief(key))
 
 
 def _meant_key(key: str, value: Any, given: Json, known: frozenset[str], has_content: bool) -> str | None:

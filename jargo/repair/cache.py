@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from operator import attrgetter
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from msgspec.structs import replace
 
@@ -14,6 +14,7 @@ from jargo.repair.rules import FormatRules
 from jargo.tools import ToolSpec
 
 Section = Literal["tools", "system", "turns"]
+Markable = Part | ToolSpec
 _MINUTES = {"5m": 5, "30m": 30, "1h": 60, "12h": 720}
 _cache_of, _ttl_of = attrgetter("cache"), attrgetter("ttl")
 
@@ -27,9 +28,6 @@ class Slot(Value, frozen=True):
     ttl: str | None
     ours: bool = False
 
-    def moved(self, by: int) -> Self:
-        return replace(self, position=self.position + by)
-
 
 def lift_marks(
     message: Message, section: Section, position: int, rules: FormatRules[Any], report: Report
@@ -37,17 +35,28 @@ def lift_marks(
     """The message without its markers, and a slot for each at the nearest part that can take it."""
     if not any(map(_cache_of, message.parts)):
         return message, []
-    slots: dict[int, Slot] = {}
-    bare = replace(message, parts=tuple(replace(part, cache=None) for part in message.parts))
-    for index, part in enumerate(message.parts):
-        if part.cache:
-            place = _markable(bare.role, bare.parts[: index + 1], rules)
-            if place != index:
-                outcome = "left out" if place is None else "moved to the block before"
-                report.change("cache-marker", f"a cache marker {outcome}: it cannot stand on this {part.kind}")
-            if place is not None:
-                slots[place] = Slot(section, position, place, fit_ttl(part.cache.ttl, rules.profile, report))
-    return Message(bare.role, bare.parts, bare.name, bare.native, paused=bare.paused), list(slots.values())
+    parts = tuple(replace(part, cache=None) for part in message.parts)
+    places = _places(message.role, message.parts, parts, rules, report)
+    slots = [Slot(section, position, place, ttl) for place, ttl in places.items()]
+    return Message(message.role, parts, message.name, message.native, paused=message.paused), slots
+
+
+def _places(
+    section: str, items: Sequence[Markable], bare: Sequence[Markable], rules: FormatRules[Any], report: Report
+) -> dict[int, str | None]:
+    """For each marker among `items`, its lifetime, by the nearest item at or before it that can take one."""
+    places: dict[int, str | None] = {}
+    place = None
+    for index, item in enumerate(items):
+        if rules.profile.cache_marks and rules.takes_mark(section, bare[index]):
+            place = index
+        if item.cache and place != index:
+            what = f"the tool {item.name!r}" if isinstance(item, ToolSpec) else f"this {item.kind}"
+            outcome = "left out" if place is None else "moved to the one before"
+            report.change("cache-marker", f"a cache marker {outcome}: it cannot stand on {what}")
+        if item.cache and place is not None:
+            places[place] = fit_ttl(item.cache.ttl, rules.profile, report)
+    return places
 
 
 def fit_ttl(ttl: str | None, profile: Profile, report: Report) -> str | None:
@@ -60,7 +69,7 @@ def fit_ttl(ttl: str | None, profile: Profile, report: Report) -> str | None:
     return nearest
 
 
-def _markable(section: str, items: Sequence[Part | ToolSpec], rules: FormatRules[Any]) -> int | None:
+def _markable(section: str, items: Sequence[Markable], rules: FormatRules[Any]) -> int | None:
     """The index of the last item that can take a marker."""
     for index in range(len(items) - 1, -1, -1):
         if rules.takes_mark(section, items[index]):
@@ -107,18 +116,11 @@ class Marker:
 
     def _lift_from_tools(self, tools: tuple[ToolSpec, ...], report: Report) -> tuple[ToolSpec, ...]:
         bare = tuple(replace(tool, cache=None) for tool in tools)
-        slots: dict[int, Slot] = {}
-        for index, tool in enumerate(tools):
-            if tool.cache:
-                place = _markable("tools", bare[: index + 1], self.rules) if self.rules.profile.cache_marks else None
-                if place != index:
-                    report.change("cache-marker", f"the tool {tool.name!r} cannot carry its cache marker")
-                if place is not None:
-                    slots[place] = Slot("tools", 0, place, fit_ttl(tool.cache.ttl, self.rules.profile, report))
-        self.slots += slots.values()
+        places = _places("tools", tools, bare, self.rules, report)
+        self.slots += [Slot("tools", 0, place, ttl) for place, ttl in places.items()]
         return bare
 
-    def _mark_last(self, section: Section, position: int, role: str, items: Sequence[Part | ToolSpec]) -> None:
+    def _mark_last(self, section: Section, position: int, role: str, items: Sequence[Markable]) -> None:
         if (place := _markable(role, items, self.rules)) is not None:
             self.slots.append(Slot(section, position, place, self.ttl, ours=True))
 

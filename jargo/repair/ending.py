@@ -23,21 +23,18 @@ def end_history(
             turns.add_filler("the model needs at least one message")
     elif last == "assistant":
         report.index = fold.count - 1
-        alone = turns.start + len(turns.out) == 1 and profile.opening != "any" and not prompt
         if turns.out[-1].paused and profile.resumes_paused_turns:
             pass
         elif asked or not fold.rules.takes_prefill(settings):
             turns.add_filler("it was asked for" if asked else "the model cannot continue its own turn")
         else:
-            prefill = fold.rules.as_prefill(turns.out[-1], report)
-            if alone:
-                report.change("filler-turn", 'the user turn "." added: the model needs one before this assistant turn')
-                turns.marks = [mark.moved(1) for mark in turns.marks]
-            turns.out[-1:] = [FILLER, prefill] if alone else [prefill]
-            turns.marks = [
-                mark for mark in turns.marks if mark.part < len(prefill.parts) or mark.position < turns.start
-            ]
+            prefill = turns.out[-1] = fold.rules.as_prefill(turns.out[-1], report)
+            position = turns.start + len(turns.out) - 1
+            turns.marks = [mark for mark in turns.marks if mark.position < position or mark.part < len(prefill.parts)]
+            if position == 0 and profile.opening != "any" and not prompt:
+                turns.open_with_filler()
         report.index = None
     elif last in ("system", "developer") and profile.late_system == "anywhere" and (asked or profile.needs_user_turn):
         turns.add_filler("the history ends on an instruction")
+    turns.join()
     return prompt, turns.out, turns.marks, bool(turns.out) and turns.out[-1] is FILLER

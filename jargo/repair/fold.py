@@ -87,6 +87,7 @@ class Fold:
             self.report.index = first + after - 1
             self._add(message)
             next_role = self._next_role()
+        self.turns.join()
         self.count, self.next_role = first + len(new), next_role
 
     def closed(self, report: Report) -> "Fold":
@@ -98,13 +99,14 @@ class Fold:
             fork._end_prompt(lone=self.profile.needs_user_turn and not self.held)
         fork._drop_musings()
         fork._end_waiting()
+        fork.turns.join()
         return fork
 
     def _next_role(self) -> str | None:
         calls, turns = self.calls, self.turns
         if calls.waiting or calls.running or calls.held_by_provider or not turns.out:
             return None
-        if self.late or self.musings or self.user_was_blank or turns.answered or turns.owed:
+        if self.late or self.musings or self.user_was_blank or turns.answered or turns.owed or turns.joining:
             return None
         last = turns.out[-1].role
         return "user" if last == "assistant" else "assistant"
@@ -308,6 +310,7 @@ class Fold:
             return parts
         if self.prefix is None:
             self.prefix = self.policy.prefix(self.prompt or (), self.rules.write_messages)
+        self.turns.join()
         digest = self.prefix.digest(self.turns.out)
         self.digests[self.report.index] = digest
         return still_bound(parts, digest, self.report)

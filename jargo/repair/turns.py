@@ -3,7 +3,9 @@
 from copy import copy
 from typing import Any, Self
 
-from jargo.messages import Media, Message, Part, Text, ToolCall
+from msgspec.structs import replace
+
+from jargo.messages import Media, Message, Part, Text
 from jargo.profiles import Profile
 from jargo.repair.cache import Slot, lift_marks
 from jargo.repair.crowding import is_crowded, spread
@@ -21,6 +23,8 @@ class Turns:
         self.rules, self.report = rules, report
         self.profile: Profile = rules.profile
         self.out: list[Message] = []
+        self.joining: list[Part] = []
+        """Parts that `join` has yet to add to the last message. A long run is merged once, not part by part."""
         self.start = 0
         """The position of `out[0]` in the whole history. A fork holds only the end of it."""
         self.marks: list[Slot] = []
@@ -34,6 +38,7 @@ class Turns:
     def fork(self, report: Report) -> Self:
         twin = copy(self)
         twin.report, twin.out, twin.marks = report, self.out[-1:], [*self.marks]
+        twin.joining = []
         twin.start = len(self.out) - len(twin.out)
         return twin
 
@@ -63,24 +68,42 @@ class Turns:
     def _has_room(self, last: Message, message: Message) -> bool:
         if last.role == "tool" and not self.fits_beside_results(message.parts):
             return False
-        return not (self._has_limited_media(message) and is_crowded(last.parts + message.parts, self.profile))
+        return not (
+            self._has_limited_media(message) and is_crowded((*last.parts, *self.joining, *message.parts), self.profile)
+        )
 
     def _append(self, message: Message) -> None:
         out = self.out
         if self.has_native:
             message = self._settle_hosted(message)
-        if out and out[-1].role != "assistant" and message.role != "assistant":
-            message = self._after_user_side(out[-1], message)
-        elif message.role == "assistant":
-            if out and out[-1].role == "assistant" and self.profile.neighbours != "any":
-                message = self._merged(message)
-            if not out and self.profile.opening != "any":
-                self._open_with(message)
+        merges = bool(out) and self._merges(out[-1], message)
+        if merges:
+            self.report.change("turns-merged", f"joined to the {out[-1].role} message before it")
+        else:
+            self.join()
+            if out and self._needs_bridge(out[-1], message):
+                self.report.change(
+                    "bridge-turn", f"a short assistant turn added: the model takes no {message.role} turn here"
+                )
+                out.append(BRIDGE)
+        if message.role == "assistant" and self.start + len(out) == merges:
+            self._open_with(message)
         if self.lifts_marks:
-            message, marks = lift_marks(message, "turns", self.start + len(out), self.rules, self.report)
-            self.marks += marks
-        out.append(message)
+            message, marks = lift_marks(message, "turns", self.start + len(out) - merges, self.rules, self.report)
+            ahead = len(out[-1].parts) + len(self.joining) if merges else 0
+            self.marks += [replace(mark, part=mark.part + ahead) for mark in marks]
+        if merges:
+            self.joining += message.parts
+        else:
+            out.append(message)
         self.answered = False
+
+    def join(self) -> None:
+        """Finish the last message. Call it before reading `out`."""
+        if self.joining:
+            last = self.out[-1]
+            self.out[-1] = Message(last.role, (*last.parts, *self.joining), last.name, last.native)
+            self.joining = []
 
     def _settle_hosted(self, message: Message) -> Message:
         if message.role == "user" and self.owed:
@@ -89,33 +112,30 @@ class Turns:
             message, self.owed = self.rules.settle_hosted_calls(message, self.owed, self.report)
         return message
 
-    def _after_user_side(self, last: Message, message: Message) -> Message:
+    def _merges(self, last: Message, message: Message) -> bool:
+        if message.role == "assistant":
+            return last.role == "assistant" and self.profile.neighbours != "any"
+        if message.role != "user" or last.role not in ("user", "tool") or self.profile.neighbours != "alternate":
+            return False
+        return not self.answered and self._has_room(last, message)
+
+    def _needs_bridge(self, last: Message, message: Message) -> bool:
         profile = self.profile
-        alternate = profile.neighbours == "alternate"
+        if last.role == "assistant" or message.role not in ("user", "tool"):
+            return False
         if message.role == "tool":
-            needs_bridge = self.answered
-        elif message.role != "user":
-            needs_bridge = False
-        elif last.role in ("system", "developer"):
-            needs_bridge = profile.late_system == "before_assistant"
-        elif alternate and not self.answered and self._has_room(last, message):
-            return self._merged(message)
-        else:
-            needs_bridge = alternate or (last.role == "tool" and not profile.user_after_results)
-        if needs_bridge:
-            self.report.change(
-                "bridge-turn", f"a short assistant turn added: the model takes no {message.role} turn here"
-            )
-            self.out.append(BRIDGE)
-        return message
+            return self.answered
+        if last.role in ("system", "developer"):
+            return profile.late_system == "before_assistant"
+        return profile.neighbours == "alternate" or (last.role == "tool" and not profile.user_after_results)
 
     def _open_with(self, message: Message) -> None:
-        if self.profile.opening == "user" or any(type(part) is ToolCall for part in message.parts):
-            self.add_filler("the model needs one before this assistant turn")
-            # Markers on a merged message were noted at the position that the filler now has.
-            self.marks = [mark.moved(1) for mark in self.marks]
+        """Put a user turn first, if the model needs one before the assistant turn that `message` starts or joins."""
+        opening = self.profile.opening
+        if opening == "user" or (opening == "no_call" and message.tool_calls):
+            self.open_with_filler()
 
-    def _merged(self, message: Message) -> Message:
-        last = self.out.pop()
-        self.report.change("turns-merged", f"joined to the {last.role} message before it")
-        return Message(last.role, last.parts + message.parts, last.name, last.native, paused=message.paused)
+    def open_with_filler(self) -> None:
+        self.report.change("filler-turn", 'the user turn "." added: the model needs one before this assistant turn')
+        self.out.insert(0, FILLER)
+        self.marks = [replace(mark, position=mark.position + 1) for mark in self.marks]

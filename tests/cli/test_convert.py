@@ -20,7 +20,7 @@ def test_the_request_goes_to_standard_output_and_its_changes_to_standard_error(j
     [
         {"messages": HELLO},
         {"model": "gpt-4.1", "messages": HELLO},
-        {"model": "qwen3", "format": "json", "messages": HELLO},
+        {"model": "qwen3", "format": None, "messages": HELLO},
         {"about": "A test case.", "context": {"messages": HELLO}},
         LLMContext(HELLO).to_json(),
     ],

@@ -93,7 +93,7 @@ class RealtimeAdapter(ResponsesAdapter):
 
 def _awaits_answer(items: list[Json]) -> bool:
     last = next((item for item in reversed(items) if item.get("role") != "system"), {})
-    if last.get("role") != "user":
+    if last.get("role") != "user" or last.get("type") != "message":
         return last.get("type") in ("function_call_output", "mcp_approval_response")
     return not any(str(part.get("text")).endswith(ANSWERED.text) for part in last["content"][-1:])
 
