@@ -68,7 +68,7 @@ def too_deep(text: str) -> bool:
 
 def parse_object(text: str) -> Json | None:
     """The object that `text` spells in strict JSON, or None."""
-    if len(text) > MAX_JSON_DEPTH and too_deep(text):
+    if len(text) > 2 * MAX_JSON_DEPTH and too_deep(text):
         return None
     try:
         parsed: Json = _decode_object(text)

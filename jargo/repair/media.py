@@ -52,9 +52,11 @@ class MediaFitter:
         return self._write_inline(part, inline, found)
 
     def _is_doubtful(self, media_type: str, inline: Inline) -> bool:
+        if media_class(media_type) is not Document:
+            return False
         rule = self.profile.document
         taken = rule and accepted_name(media_type, rule.types) and media_type != "application/vnd.ms-excel"
-        return not taken and media_class(media_type) is Document and type_of_content(inline.head(), None) is None
+        return not taken and type_of_content(inline.head(), None) is None
 
     def _fit_text_file(self, part: AnyMedia, media_type: str, text: str) -> AnyMedia | Text:
         rule, filename = self.profile.document, self._encodable(part.filename)

@@ -54,6 +54,7 @@ _UNTELLING = ("", "application/octet-stream", "binary/octet-stream")
 _TEXTUAL = re.compile(r"text/.*|.*\+(json|xml)|application/(x-)?(json|ndjson|jsonl|xml|yaml|toml|javascript|sql|sh)")
 
 
+@lru_cache(maxsize=128)
 def stated_type(label: str | None) -> str | None:
     """A label without its parameters, or None if it says nothing."""
     bare = (label or "").partition(";")[0].strip().lower()
@@ -82,10 +83,13 @@ def type_of_content(head: bytes, stated: str | None) -> str | None:
 
 
 def _first_match(marks: dict[str, bytes], head: bytes) -> str | None:
-    for media_type, mark in marks.items():
-        if re.match(mark, head, re.DOTALL):
-            return media_type
-    return None
+    found = _any_of(tuple(marks.values())).match(head)
+    return list(marks)[found.lastindex - 1] if found and found.lastindex else None
+
+
+@lru_cache
+def _any_of(marks: tuple[bytes, ...]) -> re.Pattern[bytes]:
+    return re.compile(b"|".join(b"(%s)" % mark for mark in marks), re.DOTALL)
 
 
 def synonyms(media_type: str) -> tuple[str, ...]:

@@ -64,6 +64,8 @@ class PartFitter:
         return tuple(kept)
 
     def _fit_part(self, part: Part) -> Part | None:
+        if is_plain(part):
+            return part
         report = self.report
         if type(part) is Reasoning:
             if not self._replays(part):

@@ -6,19 +6,18 @@ from jargo.messages import AnyMessage, Message, Part, Text, ToolCall, ToolResult
 
 def is_plain(part: Part) -> bool:
     """Whether every provider takes a part as it is: words, a call or a finished result, with nothing attached."""
-    if part.cache is not None or part.native is not None or part.signature is not None:
+    if type(part) is ToolResult:
+        if part.is_error or part.running or len(part.content) != 1 or part.cache or part.native or part.signature:
+            return False
+        part = part.content[0]
+    if part.cache or part.native or part.signature:
         return False
     if type(part) is Text:
         text = part.text
     elif type(part) is ToolCall:
         text = part.raw_arguments
     else:
-        return (
-            type(part) is ToolResult
-            and not (part.is_error or part.running)
-            and len(part.content) == 1
-            and is_plain(part.content[0])
-        )
+        return False
     return text != "" and not text.isspace() and (text.isascii() or well_formed(text) is text)
 
 
