@@ -1,7 +1,7 @@
 """The keywords of `convert`, and the checked, immutable form that jargo works from."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self, TypedDict
+from typing import Annotated, Any, Literal, Self, TypedDict, get_args
 
 import msgspec
 from msgspec import Meta
@@ -14,6 +14,8 @@ from jargo.reading import not_one_of, read_object
 from jargo.tools import encode_schema
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[Effort, ...] = get_args(Effort)
+"""Every level, from the least."""
 CacheTtl = Literal["5m", "30m", "1h", "12h"]
 
 

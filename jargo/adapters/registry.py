@@ -28,7 +28,7 @@ _BUILT_IN = {
     "deepseek": ("chat.adapter:ChatAdapter", "compatible:DEEPSEEK"),
     "groq": ("chat.adapter:ChatAdapter", "compatible:GROQ"),
     "xai": ("chat.adapter:ChatAdapter", "compatible:XAI"),
-    "openrouter": ("chat.adapter:ChatAdapter", "compatible:OPENROUTER"),
+    "openrouter": ("chat.adapter:ChatAdapter", "openrouter:OPENROUTER"),
     "ollama": ("chat.adapter:ChatAdapter", "compatible:OLLAMA"),
     "vllm": ("chat.adapter:ChatAdapter", "compatible:VLLM"),
     "llama.cpp": ("chat.adapter:ChatAdapter", "compatible:LLAMA_CPP"),

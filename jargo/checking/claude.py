@@ -8,8 +8,7 @@ from jargo.checking.schemas import COMBINERS, check_root, check_valid, walk
 from jargo.checking.shapes import Shape, check_range, read_tag
 from jargo.checking.strict import check_claude_strict, count_loose_parameters
 from jargo.profiles.anthropic import ClaudeProfile, ThinkingType
-from jargo.profiles.base import Spelling
-from jargo.profiles.chat import words
+from jargo.profiles.base import Spelling, words
 
 _LEAST_BUDGET = 1024
 _LEAST_TOP_P_THINKING = 0.95

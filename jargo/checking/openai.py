@@ -8,8 +8,7 @@ from jargo.checking.node import Node, either, show
 from jargo.checking.schemas import COMBINERS, check_root, check_valid, types_of, walk
 from jargo.checking.shapes import Shape, check_range
 from jargo.checking.strict import check_openai_strict
-from jargo.profiles.base import MediaRule, Profile, Spelling
-from jargo.profiles.chat import words
+from jargo.profiles.base import MediaRule, Profile, Spelling, words
 
 CHOICE_MODES = words("none auto required")
 FORMAT_TYPES = ("text", "json_object", "json_schema")

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from jargo.checking.node import UNREADABLE, Node, show
 from jargo.checking.shapes import NUMBER
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 
 TYPES = words("object array string number integer boolean null")
 COMBINERS = ("anyOf", "oneOf", "allOf")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from jargo.checking.node import UNREADABLE, Node, either, show
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 
 Kind = type | tuple[type, ...] | frozenset[str] | list[type]
 """A type, several types, the strings allowed, or a list of one type. `object` is anything."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jargo.checking.node import Node, show
 from jargo.checking.schemas import DEFINITIONS, find_loop, members, required_names, resolve, types_of, walk
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 
 _FORMATS = words("date-time time date duration email hostname ipv4 ipv6 uuid")
 _LOOK_AROUND = ("(?=", "(?!", "(?<=", "(?<!")

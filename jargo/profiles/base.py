@@ -7,6 +7,10 @@ from jargo.messages import Value
 from jargo.options import Effort
 
 WORD = "a-zA-Z0-9_-"
+PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+PDF = ("application/pdf",)
+OFFICE = "application/vnd.openxmlformats-officedocument."
+"""How the media types of .docx, .xlsx and .pptx begin."""
 
 # Body keys by which a request points at history that only its own provider holds.
 HELD_HISTORY_KEYS = frozenset({"previous_response_id", "conversation", "cachedContent", "cached_content", "thread"})
@@ -32,6 +36,10 @@ SETTING_GROUPS = frozenset(
 PRIVATE_URLS = {"https://generativelanguage.googleapis.com/": "gemini"}
 # The region is spelled out because anyone can own a name such as bedrock-runtime.s3.amazonaws.com.
 BEDROCK_HOSTS = r"bedrock-runtime(-fips)?\.[a-z]{2}(-[a-z]+)+-\d+\.amazonaws\.com"
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
 class Spelling(Value, frozen=True):

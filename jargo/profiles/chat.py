@@ -2,15 +2,9 @@
 
 from typing import Literal
 
-from jargo.profiles.base import Profile
+from jargo.profiles.base import MediaRule, Profile, words
 
-PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-PDF = ("application/pdf",)
-
-
-def words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
+ANY_AUDIO = MediaRule(inline="base64", schemes=())
 
 # The top-level keys of OpenAI's own API. They are also the keywords of its SDK, which the other servers are called by.
 CHAT_KEYS = words(

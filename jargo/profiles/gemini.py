@@ -4,7 +4,7 @@ import re
 from typing import Any, TypeVar
 
 from jargo.options import Effort
-from jargo.profiles.base import MediaRule, Profile, Service, Spelling
+from jargo.profiles.base import OFFICE, MediaRule, Profile, Service, Spelling
 
 T = TypeVar("T")
 Version = tuple[int, int]
@@ -79,11 +79,10 @@ _LOGPROBS = ("responseLogprobs", "logprobs")
 _RESULT_IMAGES = ("image/png", "image/jpeg", "image/webp")
 _IMAGES = (*_RESULT_IMAGES, "image/gif", "image/heic", "image/heif", "image/avif", "image/bmp")
 _DOCUMENTS = ("application/pdf", "text/plain", "text/csv", "text/html", "text/markdown", "text/xml", "text/rtf")
-_OPEN_XML = "application/vnd.openxmlformats-officedocument."
-_SLIDES = (_OPEN_XML + "presentationml.presentation",)
+_SLIDES = (OFFICE + "presentationml.presentation",)
 _WORD_AND_EXCEL = (
-    _OPEN_XML + "wordprocessingml.document",
-    _OPEN_XML + "spreadsheetml.sheet",
+    OFFICE + "wordprocessingml.document",
+    OFFICE + "spreadsheetml.sheet",
     "application/msword",
     "application/vnd.ms-excel",
 )

@@ -3,14 +3,13 @@
 from msgspec.structs import replace
 
 from jargo.options import Effort
-from jargo.profiles.base import MediaRule, Service, Spelling
-from jargo.profiles.chat import ChatProfile, words
+from jargo.profiles.base import OFFICE, MediaRule, Service, Spelling, words
+from jargo.profiles.chat import ChatProfile
 
 # Older tokenizers refuse any other id, and the name of a model does not say which tokenizer it has.
 NINE_CHARACTERS = Spelling("a-zA-Z0-9", max_length=9, min_length=9)
 
-_OFFICE = "application/vnd.openxmlformats-officedocument."
-_DOCUMENTS = ("application/pdf", _OFFICE + "wordprocessingml.document", _OFFICE + "presentationml.presentation")
+_DOCUMENTS = ("application/pdf", OFFICE + "wordprocessingml.document", OFFICE + "presentationml.presentation")
 _HOSTED = ChatProfile(
     issuer="mistral",
     refuses_developer=True,

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from jargo.messages import Value
 from jargo.options import Effort
-from jargo.profiles.base import MediaRule, Service, Spelling
-from jargo.profiles.chat import CHAT_KEYS, PDF, PICTURES, ChatProfile
+from jargo.profiles.base import PDF, PICTURES, MediaRule, Service, Spelling
+from jargo.profiles.chat import CHAT_KEYS, ChatProfile
 
 _GRADED: tuple[Effort, ...] = ("low", "medium", "high")
 _ALWAYS_ON: tuple[Effort, ...] = (*_GRADED, "xhigh", "max")

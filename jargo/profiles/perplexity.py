@@ -2,9 +2,8 @@
 
 from msgspec.structs import replace
 
-from jargo.profiles.base import MediaRule, Service, Spelling
-from jargo.profiles.chat import PDF, PICTURES
-from jargo.profiles.compatible import upstream_profile
+from jargo.profiles.base import PDF, PICTURES, MediaRule, Service, Spelling
+from jargo.profiles.openrouter import upstream_profile
 from jargo.profiles.responses import ResponsesProfile
 
 

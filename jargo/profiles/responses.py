@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from jargo.profiles.base import MediaRule, Profile, Spelling
-from jargo.profiles.chat import PDF, PICTURES
+from jargo.profiles.base import OFFICE, PDF, PICTURES, MediaRule, Profile, Spelling
 from jargo.profiles.openai import OPENAI, openai_model
 
 
@@ -25,12 +24,11 @@ RESPONSES_KEYS = frozenset(
     | {"safety_identifier", "user", "access_programs"}
 )
 
-_OFFICE = "application/vnd.openxmlformats-officedocument."
 _FILES = (
     *PDF,
     *("text/plain", "text/markdown", "text/csv", "text/html", "text/xml", "application/json", "application/rtf"),
     *("application/msword", "application/vnd.ms-excel", "application/vnd.ms-powerpoint"),
-    *(_OFFICE + kind for kind in ("wordprocessingml.document", "spreadsheetml.sheet", "presentationml.presentation")),
+    *(OFFICE + kind for kind in ("wordprocessingml.document", "spreadsheetml.sheet", "presentationml.presentation")),
 )
 _AUDIO = MediaRule(("audio/wav", "audio/mpeg", "audio/mp4", "audio/webm", "audio/ogg"), schemes=(), file_ids=True)
 _RESPONSES = ResponsesProfile(

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, get_args
+from typing import Any
 
 from msgspec.structs import replace
 
 from jargo.messages import Native
-from jargo.options import JSON_MODE, Effort, OutputSchema, Settings
+from jargo.options import EFFORTS, JSON_MODE, Effort, OutputSchema, Settings
 from jargo.profiles import Profile, Spelling
 from jargo.profiles.base import CONSTRAINING_KEYS, HELD_HISTORY_KEYS, SETTING_GROUPS
 from jargo.repair.report import Report
@@ -17,7 +17,6 @@ from jargo.schema import SchemaError, ValueMap, fit_output, strict_load
 
 DEFAULT_MAX_TOKENS = 16_000
 JSON_INSTRUCTION = "Answer with one JSON object and nothing else."
-_LEVELS: tuple[Effort, ...] = get_args(Effort)
 # Up to "high", a budget leaves room for an answer within the default `max_tokens`.
 _BUDGETS: dict[Effort, int] = {
     "minimal": 1024,
@@ -129,8 +128,8 @@ def _nearest_reasoning(asked: Effort | int, profile: Profile) -> Effort | int | 
     if isinstance(asked, int):
         budget = asked
         asked = next((level for level in _BUDGETS if _BUDGETS[level] >= budget), "max")
-    rank = _LEVELS.index(asked)
-    return min(levels, key=lambda level: abs(_LEVELS.index(level) - rank), default=None)
+    rank = EFFORTS.index(asked)
+    return min(levels, key=lambda level: abs(EFFORTS.index(level) - rank), default=None)
 
 
 def _refused_sampling(settings: Settings, reasoning: bool, profile: Profile, report: Report) -> dict[str, None]:

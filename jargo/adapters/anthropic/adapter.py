@@ -2,7 +2,7 @@
 
 from msgspec import Raw
 
-from jargo.adapters.anthropic import betas, thinking, write
+from jargo.adapters.anthropic import betas, write
 from jargo.adapters.anthropic.citations import CITED_TEXT, note_output_schema
 from jargo.adapters.anthropic.extra import fit_extra
 from jargo.adapters.anthropic.hosted import settle_hosted
@@ -10,6 +10,9 @@ from jargo.adapters.anthropic.repair import note_declared, prompt_parts, repair_
 from jargo.adapters.anthropic.tools import fit_deferred, is_deferred, read_hosted_tool, refuse_absent_tools, waits
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
+from jargo.adapters.claude import prefill
+from jargo.adapters.claude.settings import fit_claude_settings
+from jargo.adapters.claude.thinking import thinking_fields
 from jargo.adapters.layout import CacheLayout
 from jargo.adapters.sdk import as_keywords
 from jargo.adapters.setup import Setup
@@ -48,7 +51,7 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
         refuse_absent_tools(toolbox.specs, self.profile, report)
         note_declared(toolbox.specs, report)
         note_output_schema(settings, report)
-        return thinking.fit_claude_settings(settings, toolbox, self.profile, report)
+        return fit_claude_settings(settings, toolbox, self.profile, report)
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:
         return read_hosted_tool(native, self.id)
@@ -70,10 +73,10 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
         return waits(toolbox.specs)
 
     def takes_prefill(self, settings: Settings) -> bool:
-        return thinking.takes_prefill(settings, self.profile)
+        return prefill.takes_prefill(settings, self.profile)
 
     def as_prefill(self, message: Message, report: Report) -> Message:
-        return thinking.trim_prefill(message, report)
+        return prefill.trim_prefill(message, report)
 
     # Writing
 
@@ -92,7 +95,7 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
             body["tools"] = self.write_tools(fit_deferred(setup.tools, report))
             if setup.tool_choice is not None or settings.parallel_tool_calls is not None:
                 body["tool_choice"] = write.write_tool_choice(setup.tool_choice, settings.parallel_tool_calls)
-        body |= thinking.thinking_fields(settings, self.profile)
+        body |= thinking_fields(settings, self.profile)
         if settings.output_schema is not None:
             output_format = {"type": "json_schema", "schema": Raw(settings.output_schema.schema)}
             body.setdefault("output_config", {})["format"] = output_format

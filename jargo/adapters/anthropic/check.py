@@ -11,7 +11,7 @@ from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
 from jargo.profiles.anthropic import ClaudeProfile
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 
 # The version that the SDK sends. Only on the clouds does a body show it.
 _NEW_VERSION = "2026-10-21"

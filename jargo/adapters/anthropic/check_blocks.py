@@ -6,8 +6,7 @@ from jargo.checking.names import check_spelling
 from jargo.checking.node import Node, either, show
 from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, expect, read_tag
 from jargo.profiles.anthropic import ClaudeProfile
-from jargo.profiles.base import MediaRule
-from jargo.profiles.chat import words
+from jargo.profiles.base import MediaRule, words
 
 _MARKED = "type cache_control "
 _ANYTHING = Shape()

@@ -7,7 +7,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from jargo.adapters.anthropic.blocks import ID, read_message, read_system_block
-from jargo.adapters.anthropic.native_settings import read_parallel_switch, take_reasoning
+from jargo.adapters.claude.read import read_parallel_switch, take_reasoning
 from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import Json, decode, snapshot, well_formed

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-from msgspec.structs import replace
-
 from jargo.adapters.anthropic.blocks import read_assistant_block
+from jargo.adapters.claude.read import reopened
 from jargo.errors import ProviderError, Refusal
-from jargo.jsontext import Json, parse_object
+from jargo.jsontext import Json
 from jargo.messages import Part, Text, ToolCall
 from jargo.reading import read_each, required
 from jargo.reply import Answer, FinishReason, Usage
@@ -43,11 +42,6 @@ def read_answer(reply: Json) -> Answer:
             f"Claude declined the request: {details.get('explanation') or details.get('category') or 'no reason'}"
         )
     return Answer(tuple(parts), finish, _read_usage(reply.get("usage") or {}))
-
-
-def reopened(cut: ToolCall) -> ToolCall:
-    """The API closes the input of a call that it cut. Opening it again keeps anyone from running half a call."""
-    return cut if parse_object(cut.raw_arguments) is None else replace(cut, raw_arguments=cut.raw_arguments[:-1])
 
 
 def provider_error(body: Json) -> ProviderError:

@@ -3,11 +3,12 @@
 from functools import cached_property
 from urllib.parse import quote
 
-from jargo.adapters.anthropic import thinking
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
 from jargo.adapters.bedrock import repair, write
 from jargo.adapters.bedrock.envelope import write_envelope
+from jargo.adapters.claude import prefill
+from jargo.adapters.claude.settings import fit_claude_settings
 from jargo.adapters.layout import CacheLayout
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
@@ -44,7 +45,7 @@ class BedrockAdapter(Adapter[BedrockProfile]):
     def fit_settings(self, settings: Settings, toolbox: Toolbox, report: Report) -> Settings:
         settings = super().fit_settings(settings, toolbox, report)
         claude = self._claude
-        return thinking.fit_claude_settings(settings, toolbox, claude, report) if claude else settings
+        return fit_claude_settings(settings, toolbox, claude, report) if claude else settings
 
     def read_hosted_tool(self, native: Json) -> ToolSpec:
         if len(native) != 1 or "cachePoint" in native:
@@ -63,10 +64,10 @@ class BedrockAdapter(Adapter[BedrockProfile]):
 
     def takes_prefill(self, settings: Settings) -> bool:
         claude = self._claude
-        return thinking.takes_prefill(settings, claude) if claude else self.profile.prefill
+        return prefill.takes_prefill(settings, claude) if claude else self.profile.prefill
 
     def as_prefill(self, message: Message, report: Report) -> Message:
-        return thinking.trim_prefill(message, report) if self.profile.claude else message
+        return prefill.trim_prefill(message, report) if self.profile.claude else message
 
     # Writing
 

@@ -12,8 +12,8 @@ from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json, parse_object
 from jargo.profiles.anthropic import ClaudeProfile
+from jargo.profiles.base import words
 from jargo.profiles.bedrock import BODY_KEYS, BedrockProfile
-from jargo.profiles.chat import words
 
 # `modelId`, and raw bytes in place of base64, are how boto3 is given a request.
 _BINARY_KEYS = ("bytes", "redactedContent")

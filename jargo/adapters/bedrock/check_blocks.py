@@ -9,9 +9,8 @@ from jargo.checking.names import check_spelling
 from jargo.checking.node import UNREADABLE, Node, either, show
 from jargo.checking.shapes import Shape, check_keys, each_object, expect
 from jargo.profiles.anthropic import ClaudeProfile
-from jargo.profiles.base import MediaRule, Spelling
+from jargo.profiles.base import MediaRule, Spelling, words
 from jargo.profiles.bedrock import ENFORCED_BY, FORMATS, BedrockProfile
-from jargo.profiles.chat import words
 
 _OPEN = Shape()
 _MEDIA = Shape({"format": str, "source": dict}, others="error")

@@ -1,7 +1,7 @@
 """The model's own keys, which Converse passes through unread: reasoning for each family, and Claude's tool choice."""
 
-from jargo.adapters.anthropic.native_settings import read_parallel_switch, take_reasoning
-from jargo.adapters.anthropic.thinking import thinking_fields
+from jargo.adapters.claude.read import read_parallel_switch, take_reasoning
+from jargo.adapters.claude.thinking import thinking_fields
 from jargo.jsontext import Json
 from jargo.options import Settings
 from jargo.profiles.bedrock import BedrockProfile

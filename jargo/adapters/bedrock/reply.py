@@ -4,8 +4,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from jargo.adapters.anthropic.reply import reopened
 from jargo.adapters.bedrock.blocks import read_blocks
+from jargo.adapters.claude.read import reopened
 from jargo.errors import InputError, ProviderError
 from jargo.jsontext import Json
 from jargo.messages import ToolCall

@@ -9,10 +9,10 @@ from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
 from jargo.adapters.chat.envelope import write_envelope
 from jargo.adapters.chat.extra import repair_extra
-from jargo.adapters.chat.json_mode import ANY_OBJECT, SENT_AS_SCHEMA, noting, says_json
 from jargo.adapters.chat.repair import lacks_reasoning, repair_message
 from jargo.adapters.chat.settings import fit_settings
 from jargo.adapters.chat.write import Writer
+from jargo.adapters.openai.json_mode import ANY_OBJECT, SENT_AS_SCHEMA, noting, says_json
 from jargo.adapters.sdk import as_keywords
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext

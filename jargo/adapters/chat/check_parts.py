@@ -4,8 +4,8 @@ from jargo.checking import openai
 from jargo.checking.media import read_base64
 from jargo.checking.node import Node
 from jargo.checking.shapes import Shape, each_object, read_tag
-from jargo.profiles.base import MediaRule
-from jargo.profiles.chat import ChatProfile, words
+from jargo.profiles.base import MediaRule, words
+from jargo.profiles.chat import ChatProfile
 
 _PARTS = {
     "text": Shape({"text": str}),

@@ -1,13 +1,12 @@
 """A Chat Completions body, all but its history."""
 
-from hashlib import sha256
-
 from msgspec import Raw
 from msgspec.structs import replace
 
 from jargo.adapters.chat.write import Writer
+from jargo.adapters.openai.cache_keys import cache_key
 from jargo.adapters.setup import Setup
-from jargo.jsontext import Json, encode
+from jargo.jsontext import Json
 from jargo.messages import Message, Text
 from jargo.options import JSON_MODE, OutputSchema, Settings
 from jargo.profiles.chat import ChatProfile
@@ -33,11 +32,6 @@ def write_envelope(setup: Setup, writer: Writer, report: Report) -> Json:
         body["response_format"] = _write_format(schema, profile)
     _add_settings(body, settings, profile)
     return body
-
-
-def cache_key(prompt: list[Json], tools: list[Json] | None) -> str:
-    """The same for all requests that begin alike."""
-    return sha256(encode([prompt, tools])).hexdigest()[:32]
 
 
 def _with_schema(prompt: tuple[Message, ...], schema: OutputSchema, report: Report) -> tuple[Message, ...]:

@@ -1,66 +1,13 @@
-"""The native keys that a caller lays over a body, made to agree with the model and with the other options.
-
-Responses has the same rules under other keys, so it uses the functions that take no `ChatProfile`.
-"""
-
-from collections.abc import Iterable
-from hashlib import sha256
-from typing import Any
+"""The keys of `extra` that only Chat Completions has, made to agree with the model and with the other options."""
 
 from msgspec.structs import replace
 
+from jargo.adapters.openai.cache_keys import fit_cache_keys
+from jargo.adapters.openai.extra import leave_out, refuse_second_format, refuses_sampling, value_at, with_effort
 from jargo.jsontext import Json
 from jargo.options import Settings
-from jargo.profiles import Profile
 from jargo.profiles.chat import SAMPLING_KEYS, ChatProfile
 from jargo.repair.report import Report
-from jargo.repair.settings import is_reasoning
-
-_LONGEST_CACHE_KEY = 64
-
-
-def given_extra(settings: Settings, provider: str) -> Json:
-    """One provider's keys, from settings that are not fitted yet."""
-    return next((native.fields for native in settings.extra or () if native.provider == provider), {})
-
-
-def value_at(fields: Any, *path: str) -> Any:
-    for key in path:
-        fields = fields.get(key) if type(fields) is dict else None
-    return fields
-
-
-def with_effort(settings: Settings, effort: Any, profile: Profile) -> Settings:
-    """An effort in `extra` is what the model will get, so sampling and tools have to be fitted to it."""
-    return replace(settings, reasoning=effort) if effort in profile.efforts else settings
-
-
-def refuse_second_format(settings: Settings, given: Any, report: Report) -> None:
-    if settings.output_schema and value_at(given, "type"):
-        report.refuse("output_schema and a format in extra each say what to answer with; give one of them")
-
-
-def refuses_sampling(settings: Settings, profile: Profile) -> bool:
-    return profile.sampling == "never" or (profile.sampling != "always" and is_reasoning(settings.reasoning, profile))
-
-
-def leave_out(fields: Json, keys: Iterable[str], report: Report) -> None:
-    for key in sorted(fields.keys() & keys):
-        del fields[key]
-        report.change("field-refused", f"{key!r} left out: this model refuses it here")
-
-
-def fit_cache_keys(body: Json, profile: Profile, report: Report) -> None:
-    key, options = body.get("prompt_cache_key"), body.get("prompt_cache_options")
-    if isinstance(key, str) and len(key) > _LONGEST_CACHE_KEY:
-        body["prompt_cache_key"] = sha256(key.encode()).hexdigest()
-        report.change("cache-key-hashed", f"prompt_cache_key hashed: the limit is {_LONGEST_CACHE_KEY} characters")
-    if profile.assumed or type(options) is not dict:
-        return
-    if not profile.cache_marks:
-        leave_out(body, ["prompt_cache_options"], report)
-    elif options.get("ttl") not in profile.cache_ttls:
-        leave_out(options, ["ttl"], report)
 
 
 def as_options(settings: Settings, extra: Json, profile: ChatProfile, *, forced: bool) -> Settings:

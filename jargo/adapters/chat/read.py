@@ -13,7 +13,8 @@ from jargo.jsontext import Json
 from jargo.messages import Media, Message, Native, NativePart, Part, Reasoning, ToolResult
 from jargo.options import Options
 from jargo.profiles import Spelling
-from jargo.profiles.chat import ChatProfile, words
+from jargo.profiles.base import words
+from jargo.profiles.chat import ChatProfile
 from jargo.reading import not_one_of, read_each, read_object, required
 from jargo.repair.spelling import matcher
 from jargo.tools import Tool, ToolsSchema, read_tool, read_tool_choice

@@ -1,17 +1,16 @@
 """The top-level keys of a Chat Completions request, read into options."""
 
-from typing import cast, get_args
+from typing import cast
 
 from jargo.adapters.chat.envelope import STREAM_USAGE
 from jargo.errors import InputError
 from jargo.jsontext import Json
 from jargo.messages import Native
-from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
+from jargo.options import EFFORTS, JSON_MODE, Options, OutputSchema, read_options
 from jargo.profiles.chat import ChatProfile
 from jargo.reading import optional, read_object
 from jargo.tools import encode_schema
 
-_EFFORTS = get_args(Effort)
 _CONTEXT_KEYS = frozenset({"model", "messages", "tools", "functions", "tool_choice", "function_call"})
 _OPTION_NAMES = {
     "max_tokens": "max_tokens",
@@ -36,7 +35,7 @@ def read_body_options(body: Json, provider: str, profile: ChatProfile) -> Option
             extra[key] = value
         elif key in _OPTION_NAMES:
             options[_OPTION_NAMES[key]] = list(value) if type(value) is list else value
-        elif key == "reasoning_effort" and value in _EFFORTS:
+        elif key == "reasoning_effort" and value in EFFORTS:
             options["reasoning"] = value
         elif key != "stream_options" or value != STREAM_USAGE:
             extra[key] = value
@@ -60,7 +59,7 @@ def _take_reasoning(extra: Json, options: Json, profile: ChatProfile) -> None:
             options["reasoning"] = "none"
         if "reasoning" in options:
             switch.pop("type", None)
-    elif switch.get("effort") in _EFFORTS:
+    elif switch.get("effort") in EFFORTS:
         options["reasoning"] = switch.pop("effort")
     elif type(switch.get("max_tokens")) is int:
         options["reasoning"] = switch.pop("max_tokens")

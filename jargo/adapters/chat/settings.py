@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from jargo.adapters.chat.extra import as_options, given_extra
+from jargo.adapters.chat.extra import as_options
+from jargo.adapters.openai.extra import given_extra
 from jargo.messages import Native
 from jargo.options import Settings
 from jargo.profiles.chat import ChatProfile

@@ -9,7 +9,7 @@ from jargo.checking.shapes import Shape, check_count, check_range, each_object, 
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 from jargo.profiles.gemini import GeminiProfile
 
 _CODES = {

@@ -5,7 +5,7 @@ from typing import Any
 from jargo.checking.media import read_base64, type_matches
 from jargo.checking.node import Node, show
 from jargo.checking.shapes import Shape, each_object
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 from jargo.profiles.gemini import GeminiProfile
 
 _DATA = words(

@@ -1,12 +1,10 @@
 """A native `generationConfig` as options."""
 
-from typing import get_args
-
 from jargo.adapters.gemini.fields import camel_throughout, put_back, take, text_format
 from jargo.adapters.gemini.openapi import from_openapi
 from jargo.errors import InputError
 from jargo.jsontext import Json
-from jargo.options import JSON_MODE, Effort, OutputSchema, read_options
+from jargo.options import EFFORTS, JSON_MODE, OutputSchema, read_options
 from jargo.reading import read_object
 
 _SETTINGS = {
@@ -41,7 +39,7 @@ def _take_reasoning(config: Json) -> str | int | None:
     thinking = take(config, "thinkingConfig", "generationConfig.")
     level, budget = str(thinking.get("thinkingLevel")).lower(), thinking.get("thinkingBudget")
     reasoning: str | int | None = None
-    if "thinkingLevel" in thinking and level in get_args(Effort):
+    if "thinkingLevel" in thinking and level in EFFORTS:
         reasoning = thinking.pop("thinkingLevel").lower()
     elif type(budget) is int and budget >= 0:  # -1 asks the model to decide, which only Gemini can be told.
         reasoning = thinking.pop("thinkingBudget")

@@ -13,7 +13,8 @@ from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.profiles.chat import ChatProfile, words
+from jargo.profiles.base import words
+from jargo.profiles.chat import ChatProfile
 
 _SPEAKER = Shape({"content": TEXT_OR_LIST}, others="role")
 _MESSAGES = {

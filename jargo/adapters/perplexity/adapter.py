@@ -4,7 +4,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from jargo.adapters.chat.envelope import cache_key
+from jargo.adapters.openai.cache_keys import cache_key
 from jargo.adapters.responses.adapter import ResponsesAdapter
 from jargo.adapters.setup import Setup
 from jargo.context import LLMContext

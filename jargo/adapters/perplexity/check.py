@@ -7,7 +7,7 @@ from jargo.checking.shapes import TEXT_OR_LIST, Shape, check_count, each_object,
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 from jargo.profiles.perplexity import PRESETS, PerplexityProfile
 
 _MOST_MODELS = 5

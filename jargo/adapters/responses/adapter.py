@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.base import Adapter
-from jargo.adapters.chat.extra import given_extra, value_at, with_effort
-from jargo.adapters.chat.json_mode import ANY_OBJECT, SENT_AS_SCHEMA, noting, says_json
 from jargo.adapters.layout import CacheLayout
+from jargo.adapters.openai.extra import given_extra, value_at, with_effort
+from jargo.adapters.openai.json_mode import ANY_OBJECT, SENT_AS_SCHEMA, noting, says_json
 from jargo.adapters.responses.envelope import repair_extra, split_prompt, write_settings, write_tool, write_tool_choice
 from jargo.adapters.responses.ids import UNSTORED, repair_turn
 from jargo.adapters.responses.items import CUSTOM_CALL, CUSTOM_OUTPUT, is_instructions

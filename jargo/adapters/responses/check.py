@@ -17,7 +17,7 @@ from jargo.checking.shapes import (
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 from jargo.profiles.responses import ResponsesProfile
 
 _SOCKET_KEYS = words("type stream_id generate")

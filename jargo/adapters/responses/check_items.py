@@ -9,7 +9,7 @@ from jargo.checking.names import check_spelling, distinct
 from jargo.checking.node import Node, show
 from jargo.checking.pairing import Pairing
 from jargo.checking.shapes import TEXT_OR_LIST, Shape, each_object, read_tag
-from jargo.profiles.chat import words
+from jargo.profiles.base import words
 from jargo.profiles.responses import ResponsesProfile
 
 ROLES = words("user assistant system developer")

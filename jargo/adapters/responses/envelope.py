@@ -2,7 +2,8 @@
 
 from msgspec import Raw
 
-from jargo.adapters.chat.extra import fit_cache_keys, leave_out, refuse_second_format, refuses_sampling, value_at
+from jargo.adapters.openai.cache_keys import fit_cache_keys
+from jargo.adapters.openai.extra import leave_out, refuse_second_format, refuses_sampling, value_at
 from jargo.adapters.responses.items import is_instructions
 from jargo.adapters.setup import Setup
 from jargo.jsontext import Json

@@ -1,7 +1,7 @@
 """A Responses request as a context and options."""
 
 from collections.abc import Callable
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from jargo.adapters.responses.items import IN_INSTRUCTIONS
 from jargo.adapters.responses.read_items import ItemReader
@@ -9,7 +9,7 @@ from jargo.context import LLMContext
 from jargo.errors import InputError
 from jargo.jsontext import Json, snapshot
 from jargo.messages import Message, Native, Text
-from jargo.options import JSON_MODE, Effort, Options, OutputSchema, read_options
+from jargo.options import EFFORTS, JSON_MODE, Options, OutputSchema, read_options
 from jargo.reading import keep_unknown, optional, read_each, read_json, read_object, required, unknown_fields
 from jargo.tools import Tool, ToolChoice, ToolsSchema, read_tool_choice
 
@@ -105,7 +105,7 @@ def _take(rest: Json, outer: str, inner: str, read: Callable[[Any], Any]) -> Any
 
 
 def _read_effort(effort: Any) -> Any:
-    return effort if effort in get_args(Effort) else None
+    return effort if effort in EFFORTS else None
 
 
 def _read_format(given: Any) -> OutputSchema | None:

@@ -1,25 +1,24 @@
-"""How thinking and the other settings constrain each other on Claude, in Messages and in Converse alike.
-
-Each rule also sees what the caller set through `extra`: at its top, or under Converse's `additionalModelRequestFields`.
-"""
-
-from typing import get_args
+"""How thinking and the other settings constrain each other. Each rule also sees what the caller set in `extra`."""
 
 from msgspec.structs import replace
 
+from jargo.adapters.claude.thinking import (
+    LEAST_BUDGET,
+    OFF,
+    model_fields,
+    object_at,
+    own_type,
+    thinking_type,
+    widest_budget,
+)
 from jargo.jsontext import Json
-from jargo.messages import Message, Native, Text
-from jargo.options import Effort, Settings
+from jargo.messages import Native
+from jargo.options import EFFORTS, Settings
 from jargo.profiles.anthropic import ClaudeProfile
 from jargo.repair.report import Report
-from jargo.repair.settings import DEFAULT_MAX_TOKENS
 from jargo.repair.tools import Toolbox
 
-_LEAST_BUDGET = 1024
-_ROOM_FOR_ANSWER = 4096
 _LEAST_TOP_P_WHILE_THINKING = 0.95
-_EFFORTS: tuple[Effort, ...] = get_args(Effort)
-_OFF = ("disabled", "between_tools")
 _STAND_INS = {"enabled": "adaptive", "adaptive": "enabled", "disabled": "between_tools", "between_tools": "disabled"}
 
 
@@ -30,90 +29,20 @@ def fit_claude_settings(settings: Settings, toolbox: Toolbox, profile: ClaudePro
     if settings.reasoning is None and not settings.extra:
         return _fit_sampling(settings, {}, profile, report, thinks=False)
     extra = settings.own_extra()
-    fields = _model_fields(extra)
+    fields = model_fields(extra)
     settings = _fit_native_thinking(settings, fields, profile, report)
     settings = _fit_budget(settings, fields, toolbox, profile, report)
-    kind = _thinking_type(settings, fields, profile)
-    if kind in _OFF and settings.extra:
+    kind = thinking_type(settings, fields, profile)
+    if kind in OFF and settings.extra:
         _fit_to_thinking_off(settings, fields, report)
     _fit_native_effort(fields, kind, profile, report)
     settings = _fit_sampling(settings, fields, profile, report, thinks=kind in ("enabled", "adaptive"))
     return replace(settings, extra=(Native.of(settings.extra[0].provider, extra),)) if settings.extra else settings
 
 
-def thinking_fields(settings: Settings, profile: ClaudeProfile) -> Json:
-    """`thinking` and `output_config` for fitted settings. The caller's `extra` is to be laid over them."""
-    if settings.reasoning is None:
-        return {}
-    fields: Json = {}
-    if _own_type(_model_fields(settings.own_extra())) is None:
-        fields["thinking"] = _thinking(settings, profile)
-    if isinstance(settings.reasoning, str) and settings.reasoning != "none":
-        fields["output_config"] = {"effort": settings.reasoning}
-    return fields
-
-
-def takes_prefill(settings: Settings, profile: ClaudeProfile) -> bool:
-    """Claude continues its own turn only when it neither thinks nor is held to a schema."""
-    if not profile.prefill or settings.output_schema is not None:
-        return False
-    fields = _model_fields(settings.own_extra())
-    formatted = "format" in _object(fields, "output_config") or "output_format" in fields
-    return not formatted and _thinking_type(settings, fields, profile) in (None, *_OFF)
-
-
-def trim_prefill(message: Message, report: Report) -> Message:
-    """Claude refuses a prefill that ends in white space."""
-    parts = list(message.parts)
-    while parts and type(last := parts[-1]) is Text and (trimmed := last.text.rstrip()) != last.text:
-        parts[-1:] = [replace(last, text=trimmed)] if trimmed else []
-    if tuple(parts) == message.parts:
-        return message
-    report.change("trailing-space", "white space removed from the end of the prefill")
-    return replace(message, parts=tuple(parts))
-
-
-def _object(fields: Json, key: str) -> Json:
-    value = fields.get(key)
-    return value if type(value) is dict else {}
-
-
-def _model_fields(extra: Json) -> Json:
-    return _object(extra, "additionalModelRequestFields") or extra
-
-
-def _own_type(fields: Json) -> str | None:
-    kind = _object(fields, "thinking").get("type")
-    return kind if isinstance(kind, str) else None
-
-
-def _thinking_type(settings: Settings, fields: Json, profile: ClaudeProfile) -> str | None:
-    """The `thinking.type` that the request will have."""
-    if settings.reasoning is None or _own_type(fields) or fields.get("thinking", True) is None:
-        return _own_type(fields)
-    kind: str = _thinking(settings, profile)["type"]
-    return kind
-
-
-def _thinking(settings: Settings, profile: ClaudeProfile) -> Json:
-    if settings.reasoning == "none":
-        return {"type": "between_tools" if "between_tools" in profile.thinking_types else "disabled"}
-    if isinstance(settings.reasoning, int):
-        return {"type": "enabled", "budget_tokens": settings.reasoning}
-    if "adaptive" in profile.thinking_types:
-        return {"type": "adaptive"}
-    # A model with efforts but no adaptive thinking still needs a ceiling. The effort steers it below that.
-    return {"type": "enabled", "budget_tokens": _widest_budget(settings.max_tokens)}
-
-
-def _widest_budget(max_tokens: int | None) -> int:
-    limit = max_tokens or DEFAULT_MAX_TOKENS
-    return max(_LEAST_BUDGET, limit - min(_ROOM_FOR_ANSWER, limit // 2))
-
-
 def _fit_native_thinking(settings: Settings, fields: Json, profile: ClaudeProfile, report: Report) -> Settings:
     """Give the caller's own `thinking` a type that the model has. A budget moves to `reasoning`, to be fitted there."""
-    kind, thinking = _own_type(fields), _object(fields, "thinking")
+    kind, thinking = own_type(fields), object_at(fields, "thinking")
     if kind in _STAND_INS and kind not in profile.thinking_types:
         stand_in = _STAND_INS[kind] if _STAND_INS[kind] in profile.thinking_types else None
         outcome = f"sent as {stand_in!r}" if stand_in else "left out"
@@ -127,25 +56,25 @@ def _fit_native_thinking(settings: Settings, fields: Json, profile: ClaudeProfil
         return settings
     del thinking["type"]
     budget = thinking.pop("budget_tokens", settings.reasoning)
-    return replace(settings, reasoning=budget if type(budget) is int else _widest_budget(settings.max_tokens))
+    return replace(settings, reasoning=budget if type(budget) is int else widest_budget(settings.max_tokens))
 
 
 def _fit_budget(settings: Settings, fields: Json, toolbox: Toolbox, profile: ClaudeProfile, report: Report) -> Settings:
-    kind = _thinking_type(settings, fields, profile)
-    if kind is None and _object(fields, "thinking"):
+    kind = thinking_type(settings, fields, profile)
+    if kind is None and object_at(fields, "thinking"):
         _fit_untyped_thinking(fields, profile, report)
     if kind != "enabled":
         return settings
     limit = settings.max_tokens or profile.max_output  # Converse needs no limit, and then applies the model's.
-    if toolbox.forced or (limit is not None and limit <= _LEAST_BUDGET):
-        cause = "a forced tool excludes it" if toolbox.forced else f"it needs max_tokens above {_LEAST_BUDGET}"
+    if toolbox.forced or (limit is not None and limit <= LEAST_BUDGET):
+        cause = "a forced tool excludes it" if toolbox.forced else f"it needs max_tokens above {LEAST_BUDGET}"
         report.change("thinking-off", f"thinking left out: {cause}")
         fields.pop("thinking", None)
         return replace(settings, reasoning=None)
     asked = settings.reasoning
-    if not isinstance(asked, int) or (asked >= _LEAST_BUDGET and (limit is None or asked < limit)):
+    if not isinstance(asked, int) or (asked >= LEAST_BUDGET and (limit is None or asked < limit)):
         return settings
-    budget = _LEAST_BUDGET if asked < _LEAST_BUDGET else _widest_budget(limit)
+    budget = LEAST_BUDGET if asked < LEAST_BUDGET else widest_budget(limit)
     report.change("thinking-budget", f"budget of {asked} sent as {budget}: it must be from 1024 to below max_tokens")
     return replace(settings, reasoning=budget)
 
@@ -160,20 +89,20 @@ def _fit_untyped_thinking(fields: Json, profile: ClaudeProfile, report: Report) 
 
 
 def _fit_to_thinking_off(settings: Settings, fields: Json, report: Report) -> None:
-    if _object(fields, "thinking").pop("display", None):
+    if object_at(fields, "thinking").pop("display", None):
         report.change("thinking-off", "thinking's display left out: thinking is off")
-    if settings.reasoning in _EFFORTS[1:]:  # Only `extra` has turned thinking off, which may lower the top effort.
-        fields["output_config"] = {"effort": settings.reasoning} | _object(fields, "output_config")
+    if settings.reasoning in EFFORTS[1:]:  # Only `extra` has turned thinking off, which may lower the top effort.
+        fields["output_config"] = {"effort": settings.reasoning} | object_at(fields, "output_config")
 
 
 def _fit_native_effort(fields: Json, kind: str | None, profile: ClaudeProfile, report: Report) -> None:
-    config = _object(fields, "output_config")
+    config = object_at(fields, "output_config")
     asked = config.get("effort")
-    if asked not in _EFFORTS:
+    if asked not in EFFORTS:
         return
-    ceiling = min(asked, (kind in _OFF and profile.top_effort_unthinking) or asked, key=_EFFORTS.index)
+    ceiling = min(asked, (kind in OFF and profile.top_effort_unthinking) or asked, key=EFFORTS.index)
     levels = [level for level in profile.efforts if level != "none"]
-    below = [level for level in levels if _EFFORTS.index(level) <= _EFFORTS.index(ceiling)]
+    below = [level for level in levels if EFFORTS.index(level) <= EFFORTS.index(ceiling)]
     if not levels:
         report.change("effort", f"effort {asked!r} left out: the model has no levels")
         del config["effort"]

@@ -1,6 +1,9 @@
-"""Claude's own settings as options. They stand at the top of a Messages body, and among Converse's model fields."""
+"""What Messages and Converse read alike: Claude's own settings as options, and a call that was cut short."""
 
-from jargo.jsontext import Json
+from msgspec.structs import replace
+
+from jargo.jsontext import Json, parse_object
+from jargo.messages import ToolCall
 from jargo.reading import optional
 
 _EFFORTS = ("low", "medium", "high", "xhigh", "max")
@@ -28,3 +31,8 @@ def take_reasoning(fields: Json) -> Json:
 def read_parallel_switch(choice: Json) -> Json:
     serial = optional(choice, "disable_parallel_tool_use", bool)
     return {} if serial is None else {"parallel_tool_calls": not serial}
+
+
+def reopened(cut: ToolCall) -> ToolCall:
+    """The API closes the input of a call that it cut. Opening it again keeps anyone from running half a call."""
+    return cut if parse_object(cut.raw_arguments) is None else replace(cut, raw_arguments=cut.raw_arguments[:-1])

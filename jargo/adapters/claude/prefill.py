@@ -1,0 +1,29 @@
+"""When Claude continues its own turn, and in what form."""
+
+from msgspec.structs import replace
+
+from jargo.adapters.claude.thinking import OFF, model_fields, object_at, thinking_type
+from jargo.messages import Message, Text
+from jargo.options import Settings
+from jargo.profiles.anthropic import ClaudeProfile
+from jargo.repair.report import Report
+
+
+def takes_prefill(settings: Settings, profile: ClaudeProfile) -> bool:
+    """Claude continues its own turn only when it neither thinks nor is held to a schema."""
+    if not profile.prefill or settings.output_schema is not None:
+        return False
+    fields = model_fields(settings.own_extra())
+    formatted = "format" in object_at(fields, "output_config") or "output_format" in fields
+    return not formatted and thinking_type(settings, fields, profile) in (None, *OFF)
+
+
+def trim_prefill(message: Message, report: Report) -> Message:
+    """Claude refuses a prefill that ends in white space."""
+    parts = list(message.parts)
+    while parts and type(last := parts[-1]) is Text and (trimmed := last.text.rstrip()) != last.text:
+        parts[-1:] = [replace(last, text=trimmed)] if trimmed else []
+    if tuple(parts) == message.parts:
+        return message
+    report.change("trailing-space", "white space removed from the end of the prefill")
+    return replace(message, parts=tuple(parts))
