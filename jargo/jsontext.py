@@ -86,6 +86,10 @@ def well_formed(text: str) -> str:
     return text
 
 
+def without_nulls(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
 def merge(into: Json, fields: Json) -> Json:
     """Lay `fields` over `into`, object by object, and return `into`."""
     for key, value in fields.items():

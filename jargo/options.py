@@ -10,7 +10,7 @@ from msgspec.structs import force_setattr
 from jargo.errors import InputError
 from jargo.jsontext import Json, decode
 from jargo.messages import Native, Value
-from jargo.reading import not_one_of, read_object
+from jargo.reading import as_input_error, not_one_of, read_object
 from jargo.tools import encode_schema
 
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -124,8 +124,7 @@ def _explain(options: Mapping[str, Any], error: Exception) -> InputError:
     for key in options:
         if key not in Settings.__struct_fields__:
             return InputError(not_one_of(key, Settings.__struct_fields__, "option"))
-    cause, _, place = str(error).partition(" - at `$.")
-    return InputError(cause, place.rstrip("`"))
+    return as_input_error(error)
 
 
 def _read_output_schema(given: Any) -> OutputSchema:

@@ -83,6 +83,12 @@ def read_cache_mark(given: Any) -> CacheMark | None:
     return CacheMark(optional(read_object(given, "cache_control"), "ttl", str))
 
 
+def as_input_error(error: Exception) -> InputError:
+    """One of msgspec's errors, whose message ends in the place."""
+    cause, _, place = str(error).partition(" - at `$.")
+    return InputError(cause, place.rstrip("`"))
+
+
 def brief(value: Any) -> str:
     """A name for an error message. Of what is not text, only small numbers are sure to print."""
     if isinstance(value, str):

@@ -10,7 +10,7 @@ from jargo.errors import InputError
 from jargo.intake.typed import check_structure
 from jargo.jsontext import Json, snapshot
 from jargo.messages import AnyMessage, CacheMark, LLMSpecificMessage, Native, Value
-from jargo.reading import brief, read_each, read_json, read_json_object, read_object
+from jargo.reading import as_input_error, brief, read_each, read_json, read_json_object, read_object
 from jargo.tools import Tool, ToolChoice, ToolsSchema
 
 FORMAT = "jargo.context"
@@ -62,8 +62,7 @@ def read_saved(data: Json) -> tuple[list[AnyMessage], ToolsSchema, ToolChoice | 
     try:
         saved = msgspec.convert(data, _Saved)
     except (msgspec.ValidationError, UnicodeEncodeError, RecursionError) as error:
-        cause, _, place = str(error).partition(" - at `$.")
-        raise InputError(cause, place.rstrip("`")) from None
+        raise as_input_error(error) from None
     tools = ToolsSchema.in_order(read_each(saved.tools, _read_tool, "tools"))
     return read_each(saved.messages, _read_message, "messages"), tools, saved.tool_choice
 

@@ -32,6 +32,7 @@ from jargo import (
 from jargo.messages import Part
 from jargo.storage import VERSION
 from jargo.testing import sample
+from tests.helpers import places
 from tests.targets import MAIN, default
 
 SAVED = Path(__file__).with_name("saved")
@@ -81,14 +82,6 @@ class Session(BaseModel):
 
 def saved(**changes):
     return json.loads(EVERYTHING.to_json()) | changes
-
-
-def places(value):
-    """Every container and key in a JSON value."""
-    for key in list(value if isinstance(value, dict) else range(len(value))):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
 
 
 def test_version_1_always_loads():

@@ -11,7 +11,7 @@ from jargo.adapters.registry import adapter
 from jargo.client import Observer, Trace
 from jargo.context import LLMContext
 from jargo.errors import InputError
-from jargo.jsontext import Json, snapshot
+from jargo.jsontext import Json, snapshot, without_nulls
 from jargo.messages import Message, Part, Text, ToolCall
 from jargo.options import Options
 from jargo.reply import FinishReason, Reply, Usage
@@ -54,7 +54,7 @@ class Driver:
         return self._reply(request, await answer if isawaitable(answer) else answer, trace)
 
     def _ask(self, context: LLMContext, trace: Trace, options: Json) -> tuple[Request, Any]:
-        given: Any = {key: value for key, value in options.items() if value is not None}
+        given: Any = without_nulls(options)
         if refused := sorted(given.keys() - _HONOURED):
             raise InputError("cannot be passed on to a driver", ", ".join(refused))
         trace.request = request = self._adapter.convert(context, **self.default_options | given)

@@ -12,6 +12,7 @@ from jargo.jsontext import Json, snapshot
 from jargo.media_field import ATTACHMENTS
 from jargo.messages import Content, Text
 from jargo.redaction import mask_secrets
+from jargo.redaction.text import one_line
 from jargo.signatures import schema_of
 from jargo.tools import Tool
 
@@ -54,11 +55,6 @@ class Invalid(Exception):
 
 def _path(steps: Iterable[int | str]) -> str:
     return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
-
-
-def one_line(text: str) -> str:
-    """`text` with line breaks and control characters spelt as escapes."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 class Shape(Generic[T_co]):

@@ -9,9 +9,10 @@ import tomllib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from jargo.calls.shapes import Invalid, Shape, definitions, one_line
+from jargo.calls.shapes import Invalid, Shape, definitions
 from jargo.calls.text import TOML_START, data_in, without_thoughts
 from jargo.jsontext import Json
+from jargo.redaction.text import one_line
 
 MULTI_LINE = "Text of any number of lines."
 

@@ -55,7 +55,7 @@ class Shape:
                 _check_kind(node, key, value, kind)
         for key in self.required:
             if fields.get(key) is None:
-                node[key].flag("missing-key", f"`{key}` is required.", f"Add `{key}`.")
+                flag_missing(node, key)
 
 
 def _check_kind(parent: Node, key: str, value: Any, kind: Kind) -> None:
@@ -95,10 +95,14 @@ def read_tag(node: Node, key: str, known: Collection[str], code: str = "bad-valu
     if type(tag) is str and tag in known:
         return tag
     if tag is None:
-        node[key].flag("missing-key", f"`{key}` is required.", f"Add `{key}`.")
+        flag_missing(node, key)
     elif expect(node[key], str):
         flag_bad_value(node[key], known, code)
     return None
+
+
+def flag_missing(node: Node, key: str) -> None:
+    node[key].flag("missing-key", f"`{key}` is required.", f"Add `{key}`.")
 
 
 def flag_bad_value(node: Node, allowed: Collection[str], code: str = "bad-value") -> None:

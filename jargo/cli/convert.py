@@ -13,7 +13,7 @@ from jargo.cli.console import Exit, print_json, remark
 from jargo.cli.files import Document, for_each_document
 from jargo.context import LLMContext
 from jargo.errors import InputError
-from jargo.jsontext import encode
+from jargo.jsontext import encode, without_nulls
 from jargo.options import Options, read_options
 from jargo.reading import read_json_object, read_object
 from jargo.request import Request
@@ -51,9 +51,7 @@ def _options(arguments: Namespace) -> Options:
         "on_unsupported": arguments.on_unsupported,
     }
     try:
-        options = read_json_object(arguments.options or {}) | {
-            key: flag for key, flag in flags.items() if flag is not None
-        }
+        options = read_json_object(arguments.options or {}) | without_nulls(flags)
         read_options(options)
     except InputError as error:
         raise InputError(str(error), "options") from None

@@ -33,6 +33,11 @@ class Endpoint:
         query = "&".join(filter(None, (query, self._query)))
         return self._root.rstrip("/") + path + (query and f"?{query}")
 
+    def headers_for(self, needed: dict[str, str]) -> dict[str, str]:
+        """The caller's headers, laid over those that a body needs."""
+        lists = needed.keys() & self.headers.keys() & set(self.service.list_headers)
+        return needed | self.headers | {name: f"{needed[name]},{self.headers[name]}" for name in lists}
+
     def environment_key(self) -> str | None:
         """The key in the provider's usual variable, if this is the provider's own host."""
         if self._is_providers:

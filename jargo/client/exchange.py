@@ -76,11 +76,7 @@ class Exchange:
         endpoint, http = self.route.endpoint, self.route.http
         if http.is_closed:
             raise InputError("the client is closed")
-        headers = self.request.draft.headers()
-        betas = [found["anthropic-beta"] for found in (headers, endpoint.headers) if "anthropic-beta" in found]
-        headers |= endpoint.headers
-        if betas:  # A list: the caller's names add to those that the body needs.
-            headers["anthropic-beta"] = ",".join(betas)
+        headers = endpoint.headers_for(self.request.draft.headers())
         self._add_key(headers, read_key(credential, "credential"))
         url, content = endpoint.url_for(self.request.path), self.request.to_bytes()
         self._sent = http.build_request("POST", url, content=content, headers=headers, timeout=self.route.timeout)

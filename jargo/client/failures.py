@@ -16,6 +16,7 @@ from jargo.jsontext import too_deep
 from jargo.reading import read_json
 from jargo.redaction import mask_secrets
 from jargo.redaction.fields import SECRET, Role, role_of
+from jargo.redaction.text import one_line
 from jargo.request import Request
 
 _MAX_MESSAGE = 2000
@@ -45,8 +46,7 @@ class Secrets:
     def line(self, text: str) -> str:
         """`text` as one short line, with no credential, media or terminal control in it."""
         text = " ".join(mask_secrets(self.hide(text)).split())
-        shown = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text[:_MAX_MESSAGE])
-        return shown + "..." * (len(text) > _MAX_MESSAGE)
+        return one_line(text[:_MAX_MESSAGE]) + "..." * (len(text) > _MAX_MESSAGE)
 
 
 def _spellings(values: Iterable[str]) -> Iterable[str]:

@@ -163,6 +163,8 @@ class Profile(Value, frozen=True, kw_only=True):
     result_urls: bool = True
     """Media inside a result may be a URL or a file id."""
     assistant_media: bool = False
+    captions: tuple[str, ...] = ()
+    """The kinds of media that have a field for a caption."""
     media_per_message: tuple[tuple[str, int], ...] = ()
     """The most parts of a kind in one message, counting those inside its results. It needs alternating roles."""
 
@@ -220,6 +222,8 @@ class Service(Value, frozen=True, kw_only=True):
     """`authorization` takes a bearer token, and any other header the bare key."""
     key_hosts: str | None = None
     """A regular expression for the provider's hosts beside that of `base_url`. No other gets a key from a variable."""
+    list_headers: tuple[str, ...] = ("anthropic-beta",)
+    """Headers in which the caller's values join those that the body needs, and do not replace them."""
     transport: Literal["http", "http_binary_stream", "websocket"] = "http"
     """With "http", a stream is server-sent events."""
     lasting_errors: tuple[int | str, ...] = ("insufficient_quota",)

@@ -12,7 +12,7 @@ class ResponsesProfile(Profile, frozen=True, kw_only=True):
     caches_instructions: bool = True
     """`instructions` stands before the input, where the prompt cache covers it."""
     plain_reasoning: bool = False
-    """Reasoning comes and goes as plain `content`, and item ids have no rules. So it is off OpenAI's own service."""
+    """Reasoning comes and goes as plain `content`, and item ids have no rules, unlike on OpenAI's service."""
 
 
 RESPONSES_KEYS = frozenset(

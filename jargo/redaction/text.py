@@ -75,6 +75,11 @@ def mask_secrets(text: str) -> str:
     return text
 
 
+def one_line(text: str) -> str:
+    """`text` with line breaks and control characters spelt as escapes."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def has_label(text: str, endings: str) -> bool:
     """Whether a name with one of these endings stands before a colon or an equals sign, in any spelling."""
     squeezed = text.encode(errors="replace").translate(_LABEL_SHAPE, b"\\\"' \t_-")

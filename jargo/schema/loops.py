@@ -5,7 +5,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
-from jargo.schema.tree import COMBINERS, DEFS, Log, Node, walk, without
+from jargo.schema.log import Log
+from jargo.schema.tree import COMBINERS, DEFS, Node, walk, without
 
 # Where a loop can be cut: the schema, its keyword and, for `required`, the name.
 _Cut = tuple[Node, str, str]

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from jargo.schema.log import Log
 from jargo.schema.tree import (
     COMBINERS,
     CONSTRAINTS,
     HOLDS_SCHEMAS,
-    Log,
     Node,
     add_description,
     as_text,

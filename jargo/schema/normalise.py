@@ -10,6 +10,7 @@ import msgspec
 
 from jargo.schema.dialects import Dialect
 from jargo.schema.keywords import ALIASES, COUNTS, IS_VALID, NUMBERS, is_names, read_types
+from jargo.schema.log import Log
 from jargo.schema.merge import allow_null
 from jargo.schema.refs import DEFINITION_KEYWORDS, Definitions
 from jargo.schema.tree import (
@@ -19,7 +20,6 @@ from jargo.schema.tree import (
     HOLDS_MAP,
     HOLDS_ONE,
     HOLDS_ONE_OR_FLAG,
-    Log,
     Node,
     add_description,
     as_text,

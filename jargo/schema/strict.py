@@ -6,12 +6,13 @@ from typing import Any
 
 from jargo.schema.dialects import Subset
 from jargo.schema.fitted import SchemaError
+from jargo.schema.log import Log
 from jargo.schema.loops import find_recursion
 from jargo.schema.merge import NEVER, Merger, allow_null, implied_types, is_never, literals_of
 from jargo.schema.shapes import Optionals, accepts_null
 from jargo.schema.simplify import simplify, untuple
 from jargo.schema.size import measure
-from jargo.schema.tree import DEFS, KEYWORDS_OF_TYPE, Log, Node, as_text, one_or_list, target, without
+from jargo.schema.tree import DEFS, KEYWORDS_OF_TYPE, Node, as_text, one_or_list, target, without
 
 _KEYWORD = "strict-keyword"
 

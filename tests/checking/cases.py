@@ -1,10 +1,10 @@
 """The form of a rule's example: a small body that breaks it alone, and the same body fixed."""
 
-import base64
 import struct
 from typing import NamedTuple
 
 import jargo
+from tests.helpers import b64
 
 GONE = object()
 
@@ -33,10 +33,6 @@ class Examples:
             for keys in (broken, fixed or {})
         ]
         self.cases.append(Case(jargo.adapter(self.target, self.model), code, path, *bodies))
-
-
-def b64(content):
-    return base64.b64encode(content).decode()
 
 
 def png(side=1):

@@ -12,6 +12,7 @@ from jargo.checking.codes import FIXES
 from tests.checking import anthropic_cases, bedrock_cases, chat_cases, gemini_cases, responses_cases
 from tests.checking.cases import history, record, user
 from tests.checking.test_rules import CASES, codes
+from tests.helpers import places
 
 OPENAI = jargo.adapter("openai", "gpt-4.1")
 BASE = {"model": "gpt-4.1", **history(user())}
@@ -43,14 +44,6 @@ ODD = [
     *(b"\xff", [], [None], [[]], [{}], ["a"], {}, {"type": []}, {"role": {}}, {1: 2, (): 3}, {1}, ("a",)),
     *(object(), Hostile(), cycle(), nest(300, lambda inner: [inner])),
 ]
-
-
-def places(value):
-    """Each container in a body, with each of its keys."""
-    for key, member in enumerate(value) if type(value) is list else value.items():
-        yield value, key
-        if type(member) in (list, dict):
-            yield from places(member)
 
 
 def damaged(body, rng):

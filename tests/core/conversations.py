@@ -4,7 +4,6 @@ from tests.core.kit import (
     PDF,
     PNG,
     assistant,
-    b64,
     call,
     calls,
     developer,
@@ -17,6 +16,7 @@ from tests.core.kit import (
     tool,
     user,
 )
+from tests.helpers import b64
 
 ASK = user("keep0")
 A, B = call("a", arguments='{"q":"keep8"}'), call("b", arguments='{"q":"keep9"}')

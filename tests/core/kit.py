@@ -1,9 +1,9 @@
 """Short ways to write a conversation, and to look at what it becomes."""
 
-import base64
 import json
 
 import jargo
+from tests.helpers import b64
 from tests.targets import DEFAULTS, OTHERS
 
 EVERY = DEFAULTS + OTHERS
@@ -21,10 +21,6 @@ REALTIME = jargo.adapter("realtime", "gpt-realtime-2.1")
 VLLM = jargo.adapter("vllm", "Qwen/Qwen3-8B")
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg=="
-
-
-def b64(content):
-    return base64.b64encode(content).decode()
 
 
 PDF = b64(b"%PDF-1.4\n%%EOF\n")
@@ -89,10 +85,6 @@ def convert(adapter, messages, tools=(), choice=None, **options):
 
 def sent(request):
     return json.dumps(request.events if request.adapter.over_socket else request.body, ensure_ascii=False)
-
-
-def codes(request):
-    return [change.code for change in request.changes]
 
 
 def history(request):

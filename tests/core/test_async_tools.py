@@ -9,7 +9,6 @@ from tests.core.kit import (
     RESPONSES,
     assistant,
     calls,
-    codes,
     convert,
     history,
     result,
@@ -17,6 +16,7 @@ from tests.core.kit import (
     tool,
     user,
 )
+from tests.helpers import codes
 
 WAITING = ToolsSchema([tool()], {"anthropic": [{"type": "wait_20261101", "name": "wait"}]})
 STARTED = [user("Build."), calls(), result("Started.", status="running")]

@@ -10,7 +10,6 @@ from tests.core.kit import (
     RESPONSES,
     assistant,
     calls,
-    codes,
     convert,
     marked,
     result,
@@ -20,6 +19,7 @@ from tests.core.kit import (
     tool,
     user,
 )
+from tests.helpers import codes
 
 TALK = [user("u1"), assistant("a1"), user("u2"), assistant("a2"), user("u3")]
 ON = {"enable_prompt_caching": True}

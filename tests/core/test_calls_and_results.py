@@ -15,7 +15,6 @@ from tests.core.kit import (
     assistant,
     call,
     calls,
-    codes,
     convert,
     history,
     result,
@@ -24,6 +23,7 @@ from tests.core.kit import (
     tool,
     user,
 )
+from tests.helpers import codes
 
 ASK = user("Look.")
 TWO = calls(call("a"), call("b"))

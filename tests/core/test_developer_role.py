@@ -10,7 +10,6 @@ from tests.core.kit import (
     RESPONSES,
     assistant,
     calls,
-    codes,
     convert,
     developer,
     history,
@@ -21,6 +20,7 @@ from tests.core.kit import (
     text,
     user,
 )
+from tests.helpers import codes
 
 BOTH = [system("a"), developer("b"), user("c"), assistant("d"), developer("e")]
 

@@ -13,7 +13,6 @@ from tests.core.kit import (
     assistant,
     chat_reply,
     claude_reply,
-    codes,
     convert,
     history,
     marked,
@@ -22,6 +21,7 @@ from tests.core.kit import (
     text,
     user,
 )
+from tests.helpers import codes
 
 ENDS_ON_ASSISTANT = [user("a"), assistant("b")]
 FILLED = [*ENDS_ON_ASSISTANT, user(".")]

@@ -17,10 +17,8 @@ from tests.core.kit import (
     WAV,
     assistant,
     audio,
-    b64,
     call,
     calls,
-    codes,
     convert,
     file,
     history,
@@ -30,6 +28,7 @@ from tests.core.kit import (
     sent,
     user,
 )
+from tests.helpers import b64, codes
 
 HUGE_PNG = b64(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 9000, 10) + b"\x08\x06\0\0\0")
 

@@ -13,12 +13,12 @@ from tests.core.kit import (
     OPUS,
     REALTIME,
     RESPONSES,
-    codes,
     convert,
     sent,
     tool,
     user,
 )
+from tests.helpers import codes
 
 HI = [user("Hi")]
 

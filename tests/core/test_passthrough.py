@@ -13,7 +13,6 @@ from tests.core.kit import (
     assistant,
     calls,
     claude_reply,
-    codes,
     convert,
     history,
     result,
@@ -22,6 +21,7 @@ from tests.core.kit import (
     tool_use,
     user,
 )
+from tests.helpers import codes
 
 NATIVE = user([text("Native.")])
 MAIN = [CLAUDE, BEDROCK, GEMINI, CHAT, RESPONSES, MISTRAL]

@@ -16,7 +16,6 @@ from tests.core.kit import (
     calls,
     chat_reply,
     claude_reply,
-    codes,
     convert,
     developer,
     gemini_reply,
@@ -33,6 +32,7 @@ from tests.core.kit import (
     tool_use,
     user,
 )
+from tests.helpers import codes
 
 TOOLS = [tool(), tool("other")]
 GEMINI_CALL = {"functionCall": {"name": "look", "args": {}}, "thoughtSignature": "Z2VtaW5p"}
@@ -223,3 +223,10 @@ def test_on_converse_a_new_stand_in_tool_changes_the_prefix():
     request = adapter.convert(context)
     assert "toolConfig" in request.body
     assert signatures(request) == []
+
+
+def test_claude_is_not_sent_its_own_thinking_without_a_signature():
+    cut_short = Message.of("assistant", Reasoning("Half a thought", issuer="anthropic"), "b")
+    request = convert(CLAUDE, [user("a"), cut_short, user("c")])
+    assert history(request) == [user("a"), assistant("b"), user("c")]
+    assert codes(request) == ["foreign-reasoning"]

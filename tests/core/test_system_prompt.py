@@ -14,7 +14,6 @@ from tests.core.kit import (
     VLLM,
     assistant,
     calls,
-    codes,
     convert,
     developer,
     history,
@@ -25,6 +24,7 @@ from tests.core.kit import (
     system,
     user,
 )
+from tests.helpers import codes
 
 PROMPTED = [system("Old."), user("Hi")]
 

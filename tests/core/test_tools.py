@@ -16,7 +16,6 @@ from tests.core.kit import (
     call,
     calls,
     claude_reply,
-    codes,
     convert,
     history,
     result,
@@ -25,6 +24,7 @@ from tests.core.kit import (
     tool_use,
     user,
 )
+from tests.helpers import codes
 
 SCHEMA = {"type": "object", "properties": {"q": {"type": "string"}}}
 SEARCH = {"type": "web_search_20250305", "name": "web_search"}

@@ -1,11 +1,9 @@
-import json
-import os
 import re
-from pathlib import Path
 
 import pytest
 
 from jargo.redaction import redact
+from tests.recordings import recordings
 
 BLOB_FIELD = re.compile(r"(?i).*signature|encrypted_.*|redactedContent|data|bytes")
 TEXT_FIELDS = {"text", "content", "thinking", "reasoning_content", "instructions", "description", "arguments", "delta"}
@@ -25,8 +23,7 @@ def strings(before, after, name=""):
 
 @pytest.fixture(scope="module")
 def bodies():
-    folder = os.environ.get("JARGO_TRAFFIC") or pytest.skip("JARGO_TRAFFIC does not name a folder of recordings")
-    records = [json.loads(line) for path in Path(folder).glob("*.jsonl") for line in path.read_bytes().splitlines()]
+    records = recordings(status=None)
     return [record[part] for record in records for part in ("request", "response", "events") if record.get(part)]
 
 

@@ -1,14 +1,12 @@
 """A schema that its provider took needs no repair."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
 from jargo.schema import fit_output, fit_parameters
+from tests.recordings import recordings
 
-TRAFFIC = os.environ.get("JARGO_TRAFFIC")
 PARAMETERS = ("input_schema", "inputSchema", "parameters", "parametersJsonSchema", "parameters_json_schema")
 OUTPUTS = ("schema", "responseJsonSchema", "responseSchema")
 
@@ -34,11 +32,9 @@ def _dialect(record, key):
     return record["api"]
 
 
-@pytest.mark.skipif(not TRAFFIC, reason="JARGO_TRAFFIC does not name a folder of recordings")
 @pytest.mark.parametrize("name", ["anthropic", "bedrock", "gemini", "mistral", "openai", "responses"])
 def test_recorded_schemas_come_back_as_the_same_bytes(name):
-    records = map(json.loads, Path(TRAFFIC, f"{name}.jsonl").read_bytes().splitlines())
-    found = [(r, *entry) for r in records if r["status"] == 200 for entry in _schemas(r["request"])]
+    found = [(r, *entry) for r in recordings(name) for entry in _schemas(r["request"])]
     assert found
     for record, key, schema, holder in found:
         sent, strict = json.dumps(schema).encode(), bool(holder.get("strict"))

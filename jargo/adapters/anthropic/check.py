@@ -6,7 +6,7 @@ from jargo.checking import claude
 from jargo.checking.markers import check_markers
 from jargo.checking.names import check_spelling, distinct
 from jargo.checking.node import Node, show
-from jargo.checking.shapes import NULL, NUMBER, TEXT_OR_LIST, Shape, flag_unknown_key, read_tag
+from jargo.checking.shapes import NULL, NUMBER, TEXT_OR_LIST, Shape, flag_missing, flag_unknown_key, read_tag
 from jargo.checking.wire import run_check
 from jargo.findings import Problem
 from jargo.jsontext import Json
@@ -82,7 +82,7 @@ def _check_envelope(body: Node, profile: ClaudeProfile) -> None:
             flag_unknown_key(body, key, profile.body_keys)
     if profile.host == "direct":
         if "model" not in body.fields:
-            body["model"].flag("missing-key", "`model` is required.", "Add `model`.")
+            flag_missing(body, "model")
     elif body.text("anthropic_version") not in (profile.version, _NEW_VERSION):
         detail = "This host needs its own API version in the body."
         body["anthropic_version"].flag("envelope", detail, f'Set it to "{profile.version}".')

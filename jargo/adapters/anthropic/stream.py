@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jargo.adapters.anthropic.reply import provider_error
-from jargo.jsontext import Json, parse_object, snapshot
+from jargo.jsontext import Json, parse_object, snapshot, without_nulls
 from jargo.reading import read_json_object, unknown_fields
 from jargo.reply import Delta, ReasoningDelta, TextDelta, ToolCallDelta
 
@@ -80,8 +80,8 @@ class MessageAssembler:
         elif kind == "message_start":
             return self._begin(event["message"])
         elif kind == "message_delta":
-            self._message |= unknown_fields(event, ("type", "delta", "usage")) | unknown_fields(event["delta"], ())
-            self._usage |= unknown_fields(event.get("usage") or {}, ())
+            self._message |= unknown_fields(event, ("type", "delta", "usage")) | without_nulls(event["delta"])
+            self._usage |= without_nulls(event.get("usage") or {})
         elif kind == "message_stop":
             self.finished = True
         elif kind == "message":  # Vertex answers in one piece when only the path asks for a stream.

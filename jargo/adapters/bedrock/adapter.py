@@ -88,7 +88,7 @@ class BedrockAdapter(Adapter[BedrockProfile]):
         return f"/model/{quote(setup.model, safe='')}/{'converse-stream' if setup.settings.stream else 'converse'}"
 
     def write_kwargs(self, body: Json, setup: Setup) -> Json:
-        from jargo.adapters.bedrock.kwargs import write_kwargs
+        from jargo.adapters.bedrock.sdk import write_kwargs
 
         return write_kwargs(body, setup.model)
 
@@ -100,9 +100,9 @@ class BedrockAdapter(Adapter[BedrockProfile]):
         return read_message(native, self.profile.issuer)
 
     def read_body(self, body: Json) -> tuple[LLMContext, Options]:
-        from jargo.adapters.bedrock.read import read_request
+        from jargo.adapters.bedrock.read import read_body
 
-        return read_request(body, self.profile)
+        return read_body(body, self.profile)
 
     def read_answer(self, reply: Json) -> Answer:
         from jargo.adapters.bedrock.reply import read_answer

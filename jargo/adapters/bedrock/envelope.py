@@ -5,7 +5,7 @@ from jargo.adapters.bedrock.model_fields import MODEL_FIELDS, reasoning_fields
 from jargo.adapters.bedrock.repair import HOSTED_BLOCKS
 from jargo.adapters.bedrock.write import write_blocks, write_tools
 from jargo.adapters.setup import Setup
-from jargo.jsontext import Json, merge
+from jargo.jsontext import Json, merge, without_nulls
 from jargo.options import OutputSchema, Settings
 from jargo.profiles.bedrock import BedrockProfile
 from jargo.repair.report import Report
@@ -38,7 +38,7 @@ def _write_inference(settings: Settings) -> Json:
         "topP": settings.top_p,
         "stopSequences": list(settings.stop) if settings.stop else None,
     }
-    return {key: value for key, value in asked.items() if value is not None}
+    return without_nulls(asked)
 
 
 def _write_text_format(output: OutputSchema) -> Json:

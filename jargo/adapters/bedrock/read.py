@@ -7,7 +7,7 @@ from jargo.adapters.bedrock.fields import keep
 from jargo.adapters.bedrock.model_fields import MODEL_FIELDS, take_claude_choice, take_options
 from jargo.context import LLMContext
 from jargo.errors import InputError
-from jargo.jsontext import Json, snapshot
+from jargo.jsontext import Json, snapshot, without_nulls
 from jargo.messages import CacheMark, Message, Role, ToolResult
 from jargo.options import Options, OutputSchema, read_options
 from jargo.profiles.bedrock import BEDROCK, BedrockProfile
@@ -29,7 +29,7 @@ _INFERENCE_OPTIONS = {"maxTokens": "max_tokens", "temperature": "temperature", "
 _SPEC_KEYS = frozenset({"name", "description", "inputSchema", "strict"})
 
 
-def read_request(body: Json, profile: BedrockProfile) -> tuple[LLMContext, Options]:
+def read_body(body: Json, profile: BedrockProfile) -> tuple[LLMContext, Options]:
     issuer = profile.issuer
     if "messages" not in body and "promptVariables" not in body:
         raise InputError("is missing", "messages")
@@ -39,7 +39,7 @@ def read_request(body: Json, profile: BedrockProfile) -> tuple[LLMContext, Optio
 
     rest = unknown_fields(body, ("modelId", "messages", "system", "toolConfig"))
     rest = read_json(snapshot(rest)) if rest else rest
-    config = unknown_fields(read_object(body.get("toolConfig") or {}, "toolConfig"), ())
+    config = without_nulls(read_object(body.get("toolConfig") or {}, "toolConfig"))
     tools, choice = _read_tools(config.pop("tools", [])), _read_choice(config.pop("toolChoice", None))
     options = _take_converse_options(rest)
     if fields := optional(rest, MODEL_FIELDS, dict):

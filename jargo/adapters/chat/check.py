@@ -12,6 +12,7 @@ from jargo.checking.shapes import (
     check_count,
     check_keys,
     check_range,
+    flag_missing,
     read_tag,
 )
 from jargo.checking.wire import run_check
@@ -46,7 +47,7 @@ def check_envelope(body: Node, profile: ChatProfile) -> None:
     _BODY.check(body)
     # A local server has one model, and a router may be given a list or a preset.
     if profile.judge in ("openai", "vendor") and not (body.has("model") or profile.model_in_url):
-        body["model"].flag("missing-key", "`model` is required.", "Add `model`.")
+        flag_missing(body, "model")
     check_keys(body, profile.body_keys)
     format_ = body["response_format"]
     if format_.fields and profile.judge != "template":

@@ -59,9 +59,9 @@ class GeminiAdapter(Adapter[GeminiProfile]):
         return parts.read_hosted_tool(native)
 
     def read_body(self, body: Json) -> tuple[LLMContext, Options]:
-        from jargo.adapters.gemini.read import read_request
+        from jargo.adapters.gemini.read import read_body
 
-        return read_request(body, self.profile.issuer)
+        return read_body(body, self.profile.issuer)
 
     def read_answer(self, reply: Json) -> Answer:
         from jargo.adapters.gemini.reply import read_answer

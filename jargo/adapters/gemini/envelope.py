@@ -5,7 +5,7 @@ from msgspec import Raw
 from jargo.adapters.gemini.fields import CALLED_TOOLS, camel_throughout, objects_at, text_format
 from jargo.adapters.gemini.write import write_part
 from jargo.adapters.setup import Setup
-from jargo.jsontext import Json, merge
+from jargo.jsontext import Json, merge, without_nulls
 from jargo.options import JSON_MODE, Settings
 from jargo.profiles.gemini import GeminiProfile
 from jargo.repair.report import Report
@@ -80,7 +80,7 @@ def _write_generation(settings: Settings, report: Report) -> Json:
         "seed": _fit_seed(settings.seed, report),
         "thinkingConfig": _write_thinking(settings.reasoning),
     }
-    config: Json = {key: value for key, value in given.items() if value is not None}
+    config: Json = without_nulls(given)
     if settings.output_schema and not _has_own_format(settings):
         config["responseMimeType"] = "application/json"
         if settings.output_schema != JSON_MODE:

@@ -29,7 +29,7 @@ _MODES: dict[str, Literal["auto", "none", "required"]] = {
 _DECLARATION = frozenset({"name", "description", "parameters", "parametersJsonSchema"})
 
 
-def read_request(body: Json, issuer: str) -> tuple[LLMContext, Options]:
+def read_body(body: Json, issuer: str) -> tuple[LLMContext, Options]:
     try:
         return _read_fields(camel(body), issuer)
     except RecursionError:

@@ -133,14 +133,14 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
         return reader.messages()[0]
 
     def read_body(self, body: Json) -> tuple[LLMContext, Options]:
-        from jargo.adapters.responses.read import read_request
+        from jargo.adapters.responses.read import read_body
 
-        return read_request(body, self.id, self.profile.issuer)
+        return read_body(body, self.id, self.profile.issuer)
 
     def read_answer(self, reply: Json) -> Answer:
-        from jargo.adapters.responses.reply import read_response
+        from jargo.adapters.responses.reply import read_answer
 
-        return read_response(reply, self.id, self.profile.issuer)
+        return read_answer(reply, self.id, self.profile.issuer)
 
     def assembler(self) -> Assembler:
         from jargo.adapters.responses.stream import ResponseAssembler

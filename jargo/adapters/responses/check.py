@@ -12,6 +12,7 @@ from jargo.checking.shapes import (
     check_range,
     each_object,
     flag_bad_value,
+    flag_missing,
     read_tag,
 )
 from jargo.checking.wire import run_check
@@ -92,7 +93,7 @@ def _check_body(body: Node, profile: ResponsesProfile) -> None:
     over_socket = body.text("type") == "response.create"
     check_envelope(body, profile.body_keys | _SOCKET_KEYS if over_socket else profile.body_keys, profile)
     if not (body.has("model") or body.has("prompt")):
-        body["model"].flag("missing-key", "`model` is required.", "Add `model`.")
+        flag_missing(body, "model")
     if body.has("previous_response_id") and body.has("conversation"):
         body["conversation"].flag("param-conflict", "There is both `previous_response_id` and `conversation`.")
     items = check_items(body, profile, holds_history(body))

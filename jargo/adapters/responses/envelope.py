@@ -6,7 +6,7 @@ from jargo.adapters.openai.cache_keys import fit_cache_keys
 from jargo.adapters.openai.extra import leave_out, refuse_second_format, refuses_sampling, value_at
 from jargo.adapters.responses.items import is_instructions
 from jargo.adapters.setup import Setup
-from jargo.jsontext import Json
+from jargo.jsontext import Json, without_nulls
 from jargo.messages import Message, Text
 from jargo.options import JSON_MODE, OutputSchema, Settings
 from jargo.profiles.base import HELD_HISTORY_KEYS
@@ -46,7 +46,7 @@ def write_settings(settings: Settings) -> Json:
         "parallel_tool_calls": settings.parallel_tool_calls,
         "stream": settings.stream,
     }
-    return {key: value for key, value in written.items() if value is not None}
+    return without_nulls(written)
 
 
 def _write_format(output: OutputSchema) -> Json:

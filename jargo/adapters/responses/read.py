@@ -23,7 +23,7 @@ _OPTIONS = {
 _FUNCTION_KEYS = frozenset({"type", "name", "description", "parameters", "strict"})
 
 
-def read_request(body: Json, provider: str, issuer: str) -> tuple[LLMContext, Options]:
+def read_body(body: Json, provider: str, issuer: str) -> tuple[LLMContext, Options]:
     if "messages" in body and "input" not in body:
         raise InputError("is missing; a body with `messages` is in another format", "input")
     rest = _copy(unknown_fields(body, ("model", "input", "tools")))

@@ -19,7 +19,7 @@ _UNFINISHED = ("queued", "in_progress", "cancelled", "incomplete")
 _CUT_BY: dict[str | None, FinishReason] = {"max_output_tokens": "length", "content_filter": "refusal"}
 
 
-def read_response(response: Json, provider: str, issuer: str) -> Answer:
+def read_answer(response: Json, provider: str, issuer: str) -> Answer:
     if response.get("error") or response.get("status") == "failed":
         raise provider_error(response.get("error"), response)
     output, reader = required(response, "output", list), ItemReader(provider, issuer)

@@ -48,7 +48,3 @@ def rewrite(*messages, model=MODEL, target="anthropic", **keys):
     adapter = jargo.adapter(target, model)
     context, options = adapter.read_request({"max_tokens": 8000, "messages": list(messages), **keys})
     return adapter.convert(context, **options)
-
-
-def codes(request):
-    return [change.code for change in request.changes]

@@ -1,20 +1,23 @@
+from base64 import b64decode
+
 import pytest
 
 import jargo
 from tests.adapters.anthropic.samples import (
     MARK,
     MODEL,
+    PNG,
     SEARCH,
     SEARCH_CALL,
     SEARCH_RESULT,
     WEATHER,
     ask,
     assistant,
-    codes,
     rewrite,
     text,
     user,
 )
+from tests.helpers import codes
 
 HI = {"max_tokens": 16_000, "messages": [user("Hi")]}
 
@@ -108,3 +111,12 @@ def test_bedrock_has_no_hour_of_cache_or_output_schema_before_4_5():
     assert b"1h" not in request.to_bytes()
     with pytest.raises(jargo.ConversionError, match="output schema"):
         ask("claude-opus-4-1", "anthropic-bedrock", output_schema=WEATHER["input_schema"])
+
+
+@pytest.mark.parametrize("target", ["anthropic-bedrock", "anthropic-vertex"])
+def test_the_clouds_take_smaller_images_than_anthropic_does(target):
+    picture = jargo.Image.from_bytes(b64decode(PNG).ljust(4 * 2**20, b"\0"))
+    context = jargo.LLMContext([jargo.Message.of("user", picture)])
+    assert jargo.adapter("anthropic", MODEL).convert(context).changes == []
+    with pytest.raises(jargo.ConversionError, match="the model takes 3,932,160"):
+        jargo.adapter(target, MODEL).convert(context)

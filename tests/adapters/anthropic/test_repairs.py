@@ -14,13 +14,13 @@ from tests.adapters.anthropic.samples import (
     WEATHER,
     ask,
     assistant,
-    codes,
     reply,
     result,
     rewrite,
     text,
     user,
 )
+from tests.helpers import codes
 
 FAILED_SEARCH = SEARCH_RESULT | {"content": {"type": "web_search_tool_result_error", "error_code": "unavailable"}}
 FOUND = {"type": "search_result", "source": "wiki", "title": "Tides", "content": [text("They turn.")]}

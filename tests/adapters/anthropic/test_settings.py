@@ -1,7 +1,8 @@
 import pytest
 
 import jargo
-from tests.adapters.anthropic.samples import WEATHER, ask, assistant, codes, rewrite, user
+from tests.adapters.anthropic.samples import WEATHER, ask, assistant, rewrite, user
+from tests.helpers import codes
 
 OLD = "claude-sonnet-4-5"
 

@@ -8,21 +8,9 @@ import zlib
 import pytest
 
 from jargo import Message, Reasoning, ToolCall
-from tests.adapters.bedrock.builders import (
-    ASK,
-    CLAUDE,
-    HIDDEN,
-    NOVA,
-    TIDE,
-    b64,
-    convert,
-    image,
-    pdf,
-    reply,
-    result,
-    rewrite,
-)
+from tests.adapters.bedrock.samples import ASK, CLAUDE, HIDDEN, NOVA, TIDE, convert, image, pdf, reply, result, rewrite
 from tests.adapters.bedrock.test_reading import RICH
+from tests.helpers import b64
 
 boto3 = pytest.importorskip("boto3")
 awsrequest = pytest.importorskip("botocore.awsrequest")

@@ -1,7 +1,7 @@
 import pytest
 
 from jargo import CacheMark, Document, Message, Text
-from tests.adapters.bedrock.builders import (
+from tests.adapters.bedrock.samples import (
     ASK,
     CALL,
     CLAUDE,
@@ -9,13 +9,13 @@ from tests.adapters.bedrock.builders import (
     NOVA,
     POINT,
     TIDE,
-    codes,
     convert,
     outline,
     pdf,
     result,
     rewrite,
 )
+from tests.helpers import codes
 
 PROMPT = Message.of("system", "Be brief.")
 LOOP = [PROMPT, ASK, CALL, result("14:02")]

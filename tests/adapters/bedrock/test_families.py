@@ -2,7 +2,7 @@ import pytest
 
 import jargo
 from jargo import ConversionError, Document, Image, LLMContext, Message, Reasoning, Text, Video
-from tests.adapters.bedrock.builders import (
+from tests.adapters.bedrock.samples import (
     ASK,
     CALL,
     CLAUDE,
@@ -13,13 +13,13 @@ from tests.adapters.bedrock.builders import (
     NOVA,
     TIDE,
     WRITER,
-    codes,
     convert,
     image,
     outline,
     pdf,
     result,
 )
+from tests.helpers import codes
 
 FIELDS = "additionalModelRequestFields"
 

@@ -2,7 +2,8 @@ import pytest
 
 import jargo
 from jargo import LLMContext, Message, ToolCall
-from tests.adapters.bedrock.builders import ASK, CALL, CLAUDE, TIDE, codes, convert, image, outline, pdf, result
+from tests.adapters.bedrock.samples import ASK, CALL, CLAUDE, TIDE, convert, image, outline, pdf, result
+from tests.helpers import codes
 
 
 def names(request):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 import jargo
 from jargo import Document, InputError, Message
-from tests.adapters.bedrock.builders import (
+from tests.adapters.bedrock.samples import (
     ASK,
     CLAUDE,
     NOVA,
@@ -15,13 +15,12 @@ from tests.adapters.bedrock.builders import (
     POINT,
     TIDE,
     WRITER,
-    b64,
-    codes,
     convert,
     outline,
     result,
     rewrite,
 )
+from tests.helpers import b64, codes
 
 SPEC = {"toolSpec": {"name": "tide", "inputSchema": {"json": {"type": "object", "properties": {}}}}}
 USE = {"toolUse": {"toolUseId": "c1", "name": "tide", "input": {"port": "Brest"}}}

@@ -2,7 +2,8 @@ import pytest
 
 from jargo import DecodeError, IncompleteReply, InputError, Message, ProviderError, Tool
 from jargo.reply import ReasoningDelta, TextDelta, ToolCallDelta, Usage
-from tests.adapters.bedrock.builders import ASK, CLAUDE, NOVA, PNG, TIDE, b64, convert, outline, reply, result
+from tests.adapters.bedrock.samples import ASK, CLAUDE, NOVA, PNG, TIDE, convert, outline, reply, result
+from tests.helpers import b64
 
 STOP = {"messageStop": {"stopReason": "end_turn", "p": "abc"}}
 

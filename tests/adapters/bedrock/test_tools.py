@@ -3,7 +3,8 @@ import json
 import pytest
 
 from jargo import ConversionError, Tool, ToolsSchema
-from tests.adapters.bedrock.builders import ASK, CALL, CLAUDE, LLAMA, NOVA, TIDE, codes, convert, result
+from tests.adapters.bedrock.samples import ASK, CALL, CLAUDE, LLAMA, NOVA, TIDE, convert, result
+from tests.helpers import codes
 
 FIELDS = "additionalModelRequestFields"
 LOOP = [ASK, CALL, result("14:02")]

@@ -1,9 +1,5 @@
 """Small conversations and replies for the tests of Chat Completions and its dialects."""
 
-import json
-
-import httpx2
-
 import jargo
 
 ASK = {"role": "user", "content": "Is it raining in Oslo?"}
@@ -44,10 +40,6 @@ def convert(target, model, messages=(ASK,), tools=(), tool_choice=None, **option
     return jargo.adapter(target, model).convert(jargo.LLMContext(list(messages), tools, tool_choice), **options)
 
 
-def codes(request):
-    return [change.code for change in request.changes]
-
-
 def completion(message, finish_reason="stop", **fields):
     choice = {"index": 0, "message": {"role": "assistant", **message}, "finish_reason": finish_reason}
     return {"id": "c1", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice], **fields}
@@ -56,18 +48,3 @@ def completion(message, finish_reason="stop", **fields):
 def chunk(finish_reason=None, index=0, **delta):
     choice = {"index": index, "delta": delta, "finish_reason": finish_reason}
     return {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "m", "choices": [choice]}
-
-
-class Server:
-    """A mock transport that gives one answer, a reply or a list of chunks, and keeps what it was sent."""
-
-    def __init__(self, answer):
-        self.answer = answer
-        self.client = httpx2.Client(transport=httpx2.MockTransport(self._respond), trust_env=False)
-
-    def _respond(self, request):
-        self.path, self.body = request.url.path, json.loads(request.content)
-        if isinstance(self.answer, dict):
-            return httpx2.Response(200, json=self.answer)
-        events = "".join(f"data: {json.dumps(event)}\n\n" for event in self.answer) + "data: [DONE]\n\n"
-        return httpx2.Response(200, text=events, headers={"content-type": "text/event-stream"})

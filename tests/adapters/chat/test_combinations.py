@@ -4,7 +4,8 @@ import pytest
 
 import jargo
 from jargo.options import JSON_MODE
-from tests.adapters.chat.samples import ASK, VERDICT, WEATHER, codes, completion, convert, tool_loop
+from tests.adapters.chat.samples import ASK, VERDICT, WEATHER, completion, convert, tool_loop
+from tests.helpers import codes
 
 SAID = {"role": "assistant", "content": "No."}
 

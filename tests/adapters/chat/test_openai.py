@@ -2,7 +2,8 @@ import pytest
 
 import jargo
 from jargo.profiles.openai import openai_model
-from tests.adapters.chat.samples import ASK, PDF, PNG, VERDICT, WEATHER, call, codes, convert, tool_loop
+from tests.adapters.chat.samples import ASK, PDF, PNG, VERDICT, WEATHER, call, convert, tool_loop
+from tests.helpers import codes
 
 SYSTEM = {"role": "system", "content": "Be brief."}
 

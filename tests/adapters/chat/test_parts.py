@@ -3,7 +3,8 @@
 import pytest
 
 import jargo
-from tests.adapters.chat.samples import ASK, PNG, chunk, codes, completion, convert
+from tests.adapters.chat.samples import ASK, PNG, chunk, completion, convert
+from tests.helpers import codes
 
 WAV = "UklGRiQAAABXQVZFZm10IA=="
 

@@ -4,7 +4,8 @@ import openai
 import pytest
 
 import jargo
-from tests.adapters.chat.samples import VERDICT, WEATHER, Server, call, chunk, completion, convert, tool_loop
+from tests.adapters.chat.samples import VERDICT, WEATHER, call, chunk, completion, convert, tool_loop
+from tests.adapters.transport import Server
 
 TARGETS = ["openai", "azure", "deepseek", "groq", "xai", "openrouter", "ollama", "vllm", "llama.cpp", "compatible"]
 

@@ -1,7 +1,8 @@
 import pytest
 
 import jargo
-from tests.adapters.chat.samples import ASK, PDF, VERDICT, WEATHER, codes, completion, convert, tool_loop
+from tests.adapters.chat.samples import ASK, PDF, VERDICT, WEATHER, completion, convert, tool_loop
+from tests.helpers import codes
 
 SYSTEM = {"role": "system", "content": "Be brief."}
 THOUGHT = [ASK, {"role": "assistant", "content": "Yes.", "reasoning_content": "Oslo is wet."}, ASK]

@@ -28,10 +28,6 @@ def with_hosted(*hosted, functions=(WEATHER,)):
     return jargo.ToolsSchema(functions, {"gemini": hosted})
 
 
-def codes(request):
-    return [change.code for change in request.changes]
-
-
 def turn(role, *parts):
     return {"role": role, "parts": [{"text": part} if isinstance(part, str) else part for part in parts]}
 

@@ -6,8 +6,8 @@ import jargo
 from jargo import InputError
 from jargo.messages import Image, Message, Text, ToolResult, Video
 from jargo.profiles.gemini import BYPASS_SIGNATURE
-
-from .samples import CITY, NEW, OLD, PIXEL, SIGNATURE, codes, convert, native_loop, rewrite, turn
+from tests.adapters.gemini.samples import CITY, NEW, OLD, PIXEL, SIGNATURE, convert, native_loop, rewrite, turn
+from tests.helpers import codes
 
 GEMINI = jargo.adapter("gemini", NEW)
 HELLO = [turn("user", "Hello")]

@@ -5,8 +5,7 @@ import pytest
 from jargo import DecodeError, IncompleteReply, ProviderError, Refusal
 from jargo.adapters.gemini.stream import ContentAssembler
 from jargo.reply import ReasoningDelta, TextDelta, ToolCallDelta, Usage
-
-from .samples import ASK, SIGNATURE, WEATHER, chunk, convert, turn
+from tests.adapters.gemini.samples import ASK, SIGNATURE, WEATHER, chunk, convert, turn
 
 REQUEST = convert(tools=[WEATHER])
 CALL = {"functionCall": {"name": "weather", "args": {"city": "Oslo"}}}

@@ -9,8 +9,7 @@ from google.oauth2.credentials import Credentials
 
 from jargo.adapters.gemini.fields import camel_throughout
 from jargo.messages import Image, Message
-
-from .samples import (
+from tests.adapters.gemini.samples import (
     ASK,
     CITY,
     PIXEL,

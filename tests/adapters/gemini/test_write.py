@@ -4,8 +4,20 @@ from jargo import ConversionError, Tool
 from jargo.messages import Image, Message, Text, ToolResult
 from jargo.profiles.gemini import BYPASS_SIGNATURE
 from jargo.tools import ToolChoice
-
-from .samples import ASK, CITY, NEW, OLD, PIXEL, STRICT, WEATHER, codes, convert, tool_loop, turn, with_hosted
+from tests.adapters.gemini.samples import (
+    ASK,
+    CITY,
+    NEW,
+    OLD,
+    PIXEL,
+    STRICT,
+    WEATHER,
+    convert,
+    tool_loop,
+    turn,
+    with_hosted,
+)
+from tests.helpers import codes
 
 CLOCK = {"name": "clock"}
 

@@ -5,7 +5,9 @@ from mistralai.client import Mistral
 
 import jargo
 from tests.adapters.chat import samples
-from tests.adapters.chat.samples import ASK, PDF, PNG, VERDICT, WEATHER, Server, call, chunk, completion, tool_loop
+from tests.adapters.chat.samples import ASK, PDF, PNG, VERDICT, WEATHER, call, chunk, completion, tool_loop
+from tests.adapters.transport import Server
+from tests.helpers import codes
 
 MODEL = "mistral-medium-latest"
 SYSTEM = {"role": "system", "content": "Be brief."}
@@ -68,7 +70,7 @@ def test_the_cache_key_follows_the_prompt_and_tools_alone():
 def test_tools_that_may_not_be_called_are_withheld():
     request = convert([ASK], [WEATHER], "none")
     assert request.body == {"model": MODEL, "messages": [ASK]}
-    assert samples.codes(request) == ["tools-withheld"]
+    assert codes(request) == ["tools-withheld"]
 
 
 def test_top_p_is_left_out_of_a_greedy_request():

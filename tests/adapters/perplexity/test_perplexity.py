@@ -9,17 +9,17 @@ from tests.adapters.responses.samples import (
     PNG,
     QUESTION,
     WEATHER,
-    Server,
     answer,
     ask,
     call,
-    codes,
     convert,
     event,
     response,
     result,
     said,
 )
+from tests.adapters.transport import Server
+from tests.helpers import codes
 
 SONAR = jargo.adapter("perplexity", "perplexity/sonar")
 FOUND = {"type": "search_results", "results": [{"id": 1, "url": "https://example.com", "title": "T", "snippet": "S"}]}
@@ -81,7 +81,7 @@ def test_a_failure_inside_a_200_raises():
 
 
 def through_sdk(request, reply):
-    server = Server(httpx, reply)
+    server = Server(reply, httpx)
     client = perplexity.Perplexity(api_key="dummy", base_url="https://mock.invalid", http_client=server.client)
     got = client.responses.create(**request.kwargs)
     assert (server.path, server.body) == ("/v1/responses", request.body)

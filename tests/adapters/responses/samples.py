@@ -1,7 +1,5 @@
 """Histories, items and replies in the style of the service's own."""
 
-import json
-
 import jargo
 
 PNG = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJ"
@@ -60,22 +58,3 @@ def answer(*items, adapter=GPT, **fields):
 
 def convert(*messages, adapter=GPT, **options):
     return adapter.convert(jargo.LLMContext(messages), **options)
-
-
-def codes(request):
-    return [change.code for change in request.changes]
-
-
-class Server:
-    """A mock transport, for `httpx` or `httpx2`, that gives one reply or stream and keeps what it was sent."""
-
-    def __init__(self, http, reply):
-        self.http, self.reply = http, reply
-        self.client = http.Client(transport=http.MockTransport(self._respond), trust_env=False)
-
-    def _respond(self, request):
-        self.path, self.body = request.url.path, json.loads(request.content)
-        if isinstance(self.reply, dict):
-            return self.http.Response(200, json=self.reply)
-        text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in self.reply)
-        return self.http.Response(200, text=text, headers={"content-type": "text/event-stream"})

@@ -3,18 +3,8 @@ import json
 import pytest
 
 import jargo
-from tests.adapters.responses.samples import (
-    GPT,
-    QUESTION,
-    WEATHER,
-    call,
-    codes,
-    output,
-    reasoning,
-    response,
-    result,
-    said,
-)
+from tests.adapters.responses.samples import GPT, QUESTION, WEATHER, call, output, reasoning, response, result, said
+from tests.helpers import codes
 
 
 def started(*items, adapter=GPT, **fields):

@@ -4,7 +4,8 @@ import pytest
 
 import jargo
 from jargo.options import JSON_MODE
-from tests.adapters.responses.samples import CITY, GPT, PNG, QUESTION, call, codes, output, reasoning, said
+from tests.adapters.responses.samples import CITY, GPT, PNG, QUESTION, call, output, reasoning, said
+from tests.helpers import codes
 
 SUMMARY = [{"type": "summary_text", "text": "First."}, {"type": "summary_text", "text": "Second."}]
 BODY = {

@@ -1,6 +1,5 @@
 from itertools import pairwise
 
-import httpx2
 import openai
 import pytest
 
@@ -11,7 +10,6 @@ from tests.adapters.responses.samples import (
     PNG,
     QUESTION,
     WEATHER,
-    Server,
     answer,
     ask,
     call,
@@ -21,6 +19,7 @@ from tests.adapters.responses.samples import (
     response,
     said,
 )
+from tests.adapters.transport import Server
 
 THOUGHT = reasoning(summary=[{"type": "summary_text", "text": "Hm."}, {"type": "summary_text", "text": "Ask."}])
 WHOLE = response(THOUGHT, said("Checking."), call(1), call(2))
@@ -139,7 +138,7 @@ def test_an_error_event_raises(last):
 
 
 def through_sdk(request, reply):
-    server = Server(httpx2, reply)
+    server = Server(reply)
     client = openai.OpenAI(api_key="dummy", base_url="https://mock.invalid/v1", http_client=server.client)
     got = client.responses.create(**request.kwargs)
     assert (server.path, server.body) == ("/v1" + request.path, request.body)

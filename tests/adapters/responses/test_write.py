@@ -12,13 +12,13 @@ from tests.adapters.responses.samples import (
     answer,
     ask,
     call,
-    codes,
     convert,
     output,
     reasoning,
     result,
     said,
 )
+from tests.helpers import codes
 
 PROMPT = {"role": "system", "content": "Be brief."}
 SEARCH = {"type": "web_search_call", "id": "ws_1", "status": "completed", "action": {"type": "search", "query": "rain"}}

@@ -23,10 +23,6 @@ ASK = Message.of("user", "When is high tide?")
 CALL = Message.of("assistant", ToolCall("c1", "tide", '{"port":"Brest"}'))
 
 
-def b64(content):
-    return base64.b64encode(content).decode()
-
-
 def image():
     return Image.from_bytes(PNG, "image/png")
 
@@ -48,10 +44,6 @@ def rewrite(model, body):
     adapter = jargo.adapter("bedrock", model)
     context, options = adapter.read_request(body)
     return adapter.convert(context, **options)
-
-
-def codes(request):
-    return [change.code for change in request.changes]
 
 
 def outline(request):
