@@ -132,6 +132,13 @@ class LLMContext:
         return f"<LLMContext: {len(self.history.messages)} messages, {len(self._tools)} tools>"
 
 
+def history_of(context: LLMContext) -> History:
+    """The history of an argument that has to be a context."""
+    if not isinstance(context, LLMContext):
+        raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
+    return context.history
+
+
 def read_tools(tools: Iterable[Any] | ToolsSchema | None) -> ToolsSchema:
     return tools if isinstance(tools, ToolsSchema) else ToolsSchema(tools or ())
 

@@ -83,6 +83,8 @@ class Media(BasePart, frozen=True, kw_only=True):
     filename: str | None = None
     detail: str | None = None
     """OpenAI's hint for how closely to look."""
+    caption: str | None = None
+    """What the model should know about it. It follows as text where the format has no field for it."""
 
     @classmethod
     def from_bytes(cls, content: bytes, media_type: str | None = None, filename: str | None = None) -> Self:

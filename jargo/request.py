@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 from jargo.findings import Change
 
 if TYPE_CHECKING:
-    from jargo.adapters.answers import ReplyStream
     from jargo.adapters.base import Adapter
     from jargo.adapters.draft import Draft
+    from jargo.adapters.streams import ReplyStream
     from jargo.reply import Reply
 
 

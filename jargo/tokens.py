@@ -2,8 +2,7 @@
 
 import re
 
-from jargo.context import LLMContext
-from jargo.errors import InputError
+from jargo.context import LLMContext, history_of
 from jargo.messages import AnyMessage, Image, LLMSpecificMessage, Media, Part, Reasoning, Text, ToolCall, ToolResult
 from jargo.tools import Tool, ToolsSchema
 
@@ -19,9 +18,8 @@ _INLINE_FILE = re.compile(rf"(?<![A-Za-z0-9+/_-])[A-Za-z0-9+/_-]{{{MEDIA_TOKENS 
 
 def estimate_tokens(context: LLMContext) -> int:
     """About how many input tokens a context is, with its tools and media."""
-    if not isinstance(context, LLMContext):
-        raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
-    return tool_tokens(context.tools) + sum(map(message_tokens, context.messages))
+    messages = history_of(context).messages
+    return tool_tokens(context.tools) + sum(map(message_tokens, messages))
 
 
 def tool_tokens(tools: ToolsSchema) -> int:

@@ -9,8 +9,6 @@ from pydantic import BaseModel
 
 import jargo
 
-pytestmark = pytest.mark.xfail(strict=True, reason="a known fault")
-
 CLAUDE = jargo.adapter("anthropic", "claude-sonnet-4-6")
 GPT = jargo.adapter("openai", "gpt-4.1")
 HELLO = {"role": "user", "content": "Hello"}

@@ -44,7 +44,7 @@ EVERYTHING = LLMContext(
         Message(
             "user",
             (
-                Image(url="https://example.com/map.png", detail="low"),
+                Image(url="https://example.com/map.png", detail="low", caption="The harbour."),
                 Audio(data="UklGRg==", media_type="audio/wav"),
                 Video(url="https://example.com/tram.mp4"),
                 Document(file_id="file_1", issuer="anthropic", filename="plan.pdf"),

@@ -1,26 +1,24 @@
-"""Replies and streams, read back into the caller's own names and shapes. The same for every format."""
+"""Replies, read back into the caller's own names and shapes. The same for every format."""
 
-from collections import deque
-from collections.abc import AsyncIterable, AsyncIterator, Iterable, Iterator, Sequence
 from typing import Any, NoReturn
 
 import msgspec
 from msgspec.structs import astuple, replace
 
 from jargo.adapters.draft import Draft
-from jargo.errors import IncompleteReply, InputError, ProviderError
+from jargo.errors import InputError
 from jargo.intake.typed import check_part
-from jargo.jsontext import Json, decode, encode, parse_object
+from jargo.jsontext import decode, encode, parse_object
 from jargo.messages import Message, Part, Reasoning, Text, ToolCall
 from jargo.profiles import Spelling
 from jargo.reading import brief, read_json_object
 from jargo.repair.binding import bind
 from jargo.repair.spelling import respell_id
-from jargo.reply import Delta, FinishReason, Reply, ToolCallDelta, Usage
+from jargo.reply import FinishReason, Reply
 from jargo.request import Request
 
 # What a format's reader raises when it meets a shape that no provider sends.
-_WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
+WRONG_SHAPE = (LookupError, TypeError, AttributeError, ValueError, RecursionError, OverflowError)
 
 
 def read_reply(request: Request, draft: Draft, given: Any, finish_reason: FinishReason | None = None) -> Reply:
@@ -31,8 +29,8 @@ def read_reply(request: Request, draft: Draft, given: Any, finish_reason: Finish
         if not all(type(count) is int and 0 <= count < 2**63 for count in astuple(answer.usage)):
             raise InputError("a token count is not a count", "usage")
         parts = tuple([_own_part(part, position, draft) for position, part in enumerate(answer.parts)])
-    except _WRONG_SHAPE as error:
-        _refuse_shape(error, "reply", draft)
+    except WRONG_SHAPE as error:
+        refuse_shape(error, "reply", draft)
     if envelope.adapter.profile.binds_reasoning and any(type(part) is Reasoning for part in parts):
         prefix = envelope.policy.prefix(envelope.setup.prompt, envelope.adapter.write_messages)
         parts = bind(parts, prefix.digest(draft.history()))
@@ -41,7 +39,7 @@ def read_reply(request: Request, draft: Draft, given: Any, finish_reason: Finish
     return Reply(_own_output(message, draft), finish_reason, answer.usage, request, raw)
 
 
-def _refuse_shape(error: Exception, what: str, draft: Draft) -> NoReturn:
+def refuse_shape(error: Exception, what: str, draft: Draft) -> NoReturn:
     cause = (
         str(error)
         if isinstance(error, InputError)
@@ -87,90 +85,3 @@ def _own_output(message: Message, draft: Draft) -> Message:
         if position == last or type(part) is not Text
     ]
     return replace(message, parts=tuple(parts))
-
-
-class ReplyStream:
-    """Reads one stream. Events are dicts, the official SDK's objects, or the JSON text of each event's data."""
-
-    def __init__(self, request: Request, draft: Draft) -> None:
-        self._request, self._draft = request, draft
-        self._assembler = draft.envelope.adapter.assembler()
-        self._ends_at_finish = draft.envelope.adapter.ends_at_finish
-        self._own_names = draft.envelope.own_names
-
-    def feed(self, event: Any) -> Sequence[Delta]:
-        """Take the next event, and return what it adds. An error event raises `ProviderError`."""
-        return list(self._read((event,)))
-
-    def deltas(self, events: Iterable[Any]) -> Iterator[Delta]:
-        """Yield each delta as its event arrives. Raises `IncompleteReply` if the events stop short."""
-        return self._read(events, to_the_end=True)
-
-    async def adeltas(self, events: AsyncIterable[Any]) -> AsyncIterator[Delta]:
-        async for event in events:
-            for delta in self.feed(event):
-                yield delta
-            if self._ends_at_finish and self.finished:
-                break
-        self._require_end()
-
-    def read(self, events: Iterable[Any]) -> Reply:
-        """Take all of the events, and return the reply."""
-        if isinstance(events, str | bytes | dict) or not isinstance(events, Iterable):
-            raise InputError(f"must be a sequence of events, not {type(events).__name__}", "events")
-        deque(self._read(events), maxlen=0)
-        return self.reply()
-
-    @property
-    def finished(self) -> bool:
-        """Whether the provider has ended the reply. A socket's events go on after that."""
-        return self._assembler.finished
-
-    def reply(self) -> Reply:
-        """The whole reply. Raises `IncompleteReply` if the provider has not ended it."""
-        self._require_end()
-        return read_reply(self._request, self._draft, self._native())
-
-    def partial(self) -> Reply:
-        """The reply so far, for when the user interrupts. Its message can be added to a context."""
-        if self._assembler.finished:
-            return self.reply()
-        native = self._native()
-        try:
-            return read_reply(self._request, self._draft, native, "incomplete")
-        except (InputError, ProviderError):  # So little came that it is not yet a reply.
-            message = Message("assistant", after_filler=self._draft.ends_on_filler)
-            return Reply(message, "incomplete", Usage(), self._request, native)
-
-    def _read(self, events: Iterable[Any], *, to_the_end: bool = False) -> Iterator[Delta]:
-        assembler, renames, ends_at_finish = self._assembler, self._own_names, self._ends_at_finish
-        feed = assembler.feed
-        for event in events:
-            try:
-                if type(event) is dict:
-                    deltas = feed(event)
-                else:
-                    deltas = () if event in ("[DONE]", b"[DONE]") else feed(read_json_object(event))
-            except _WRONG_SHAPE as error:
-                _refuse_shape(error, "event", self._draft)
-            for delta in deltas:
-                yield self._renamed(delta) if renames else delta
-            if ends_at_finish and assembler.finished:  # A socket stays open after its reply.
-                break
-        if to_the_end:
-            self._require_end()
-
-    def _native(self) -> Json:
-        try:
-            return self._assembler.reply()
-        except _WRONG_SHAPE as error:
-            _refuse_shape(error, "events", self._draft)
-
-    def _require_end(self) -> None:
-        if not self._assembler.finished:
-            raise IncompleteReply("the stream ended before the provider ended the reply", self.partial())
-
-    def _renamed(self, delta: Delta) -> Delta:
-        if type(delta) is ToolCallDelta and type(delta.name) is str and delta.name in self._own_names:
-            return replace(delta, name=self._own_names[delta.name])
-        return delta

@@ -9,8 +9,9 @@ import msgspec
 from jargo.adapters.assembly import Assembler
 from jargo.adapters.conversion import Conversion, keep
 from jargo.adapters.layout import CacheLayout
+from jargo.adapters.sdk import as_body
 from jargo.adapters.setup import Setup
-from jargo.context import History, LLMContext, read_tools
+from jargo.context import LLMContext, history_of, read_tools
 from jargo.errors import ConversionError, InputError
 from jargo.findings import Problem
 from jargo.jsontext import Json, decode, encode, merge, snapshot
@@ -29,12 +30,6 @@ ProfileSource = Profile | str | Mapping[str, Any] | None
 """A whole profile, the name of a model whose rules apply, or fields that replace those of the model's own."""
 
 
-def _history_of(context: LLMContext) -> History:
-    if not isinstance(context, LLMContext):
-        raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
-    return context.history
-
-
 def _is_name(model: Any) -> TypeGuard[str]:
     return isinstance(model, str) and bool(model.strip()) and model.isprintable()
 
@@ -47,6 +42,8 @@ class Adapter(FormatRules[P]):
 
     history_key: ClassVar[str] = "messages"
     """The body's key for the list that `write_messages` fills."""
+    model_key: ClassVar[str] = "model"
+    """Where a body, or the keywords of an SDK, name the model."""
     ends_at_finish: ClassVar[bool] = False
     """No event of a reply follows the one that ends it, so a reader can leave the rest of a socket's events alone."""
     cache_layout: ClassVar[CacheLayout] = CacheLayout()
@@ -107,7 +104,7 @@ class Adapter(FormatRules[P]):
 
     def convert(self, context: LLMContext, **options: Unpack[Options]) -> Request:
         """The request that this target accepts for `context`. Raises `ConversionError` if there is none."""
-        history = _history_of(context)
+        history = history_of(context)
         if self.model is None:
             raise ConversionError(f'no model was named; use adapter("{self.target}", model=...)', self.target)
         settings = read_options(options)
@@ -132,7 +129,7 @@ class Adapter(FormatRules[P]):
 
         inputs = (read_options({"on_unsupported": "drop"}), read_tools(()), None)
         bare = Conversion(self._replace(_builtins=()), "", inputs, None)
-        logged: list[Json] = redact(bare.transcript(_history_of(context).messages))
+        logged: list[Json] = redact(bare.transcript(history_of(context).messages))
         return logged
 
     def tools_for_logging(self, tools: Iterable[Any] | ToolsSchema | None) -> list[Json]:
@@ -143,7 +140,7 @@ class Adapter(FormatRules[P]):
 
     def read_request(self, body: Any) -> tuple[LLMContext, Options]:
         """A native request as a context, and the options that write it again. It may be a dict, JSON text or bytes."""
-        fields = read_json_object(body)
+        fields = as_body(read_json_object(body))
         reader = self.for_body(fields)
         context, options = reader.read_body(fields)
         if reader.profile.binds_reasoning:
@@ -169,7 +166,7 @@ class Adapter(FormatRules[P]):
 
     def for_body(self, body: Json) -> Self:
         """This adapter or, if it has no model, one for the model that a native body names."""
-        named = body.get("model", body.get("modelId"))
+        named = body.get(self.model_key)
         return self.with_model(named) if self.model is None and _is_name(named) else self
 
     # What a format writes
@@ -232,6 +229,8 @@ class Adapter(FormatRules[P]):
             return cast(P, own)
         if not isinstance(given, Profile | dict):
             raise InputError("must be a Profile, a model's name or a dict of profile fields", "profile")
+        if isinstance(given, Profile) and not isinstance(given, type(own)):
+            raise InputError(f"must be a {type(own).__name__}; to change only some fields, give a dict", "profile")
         fields = msgspec.structs.asdict(given) if isinstance(given, Profile) else given
         for key in fields.keys() - own.__struct_fields__:
             raise InputError(not_one_of(key, own.__struct_fields__, "field"), "profile")

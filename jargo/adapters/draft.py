@@ -14,8 +14,8 @@ from jargo.repair.policy import Policy
 from jargo.schema import ValueMap
 
 if TYPE_CHECKING:
-    from jargo.adapters.answers import ReplyStream
     from jargo.adapters.base import Adapter
+    from jargo.adapters.streams import ReplyStream
     from jargo.reply import Reply
     from jargo.request import Request
 
@@ -113,6 +113,6 @@ class Draft(Struct, frozen=True):
         return read_reply(request, self, reply)
 
     def stream(self, request: "Request") -> "ReplyStream":
-        from jargo.adapters.answers import ReplyStream
+        from jargo.adapters.streams import ReplyStream
 
         return ReplyStream(request, self)

@@ -3,6 +3,9 @@
 from collections.abc import Container
 
 from jargo.jsontext import Json
+from jargo.reading import read_object
+
+_NOT_BODY = frozenset({"extra_body", "extra_headers", "extra_query", "timeout"})
 
 
 def as_keywords(body: Json, keywords: Container[str]) -> Json:
@@ -10,3 +13,11 @@ def as_keywords(body: Json, keywords: Container[str]) -> Json:
     if unknown := [key for key in body if key not in keywords]:
         body["extra_body"] = {key: body.pop(key) for key in unknown}
     return body
+
+
+def as_body(keywords: Json) -> Json:
+    """The reverse, for callers who stored their keywords. Headers may hold a credential, and must not enter a body."""
+    if _NOT_BODY.isdisjoint(keywords):
+        return keywords
+    extra = read_object(keywords.get("extra_body") or {}, "extra_body")
+    return {key: value for key, value in keywords.items() if key not in _NOT_BODY} | extra

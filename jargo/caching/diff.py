@@ -59,7 +59,7 @@ def cache_diff(before: Any, after: Any, target: str | Adapter[Any] | None = None
         sizes = [json_tokens(block.text or snapshot(block.value)) for block in old[:cached]]
         return CacheMiss(code, path, cause, sum(sizes[read:]), sum(sizes))
 
-    if (moved := _moved(before, after, old_body, new_body)) is not None:
+    if (moved := _moved(before, after, old_body.get(adapter.model_key), new_body.get(adapter.model_key))) is not None:
         return miss("model-changed", "model", moved, 0)
     shared = first_change(old, new)
     head = sum(block.section != "messages" for block in old)
@@ -112,8 +112,8 @@ def _body(given: Any, place: str) -> Json:
     return body
 
 
-def _moved(before: Any, after: Any, old_body: Json, new_body: Json) -> str | None:
-    old, new = (body.get("model", body.get("modelId")) for body in (old_body, new_body))
+def _moved(before: Any, after: Any, old: Any, new: Any) -> str | None:
+    """`old` and `new` are the models that the bodies name."""
     if isinstance(before, Request) and isinstance(after, Request):
         old, new = (f"{request.adapter.model} on {request.adapter.target}" for request in (before, after))
     if old == new or None in (old, new):

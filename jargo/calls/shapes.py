@@ -67,6 +67,13 @@ class Shape(Generic[T_co]):
         except PydanticUserError as error:
             raise InputError(f"{annotation!r} is not a type for pydantic: {str(error).splitlines()[0]}") from None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (
+            self.name,
+            self.annotation,
+            self._description,
+        )  # pydantic's adapter may hold local functions.
+
     @cached_property
     def schema(self) -> Json:
         """Made on demand, since an input that a function renders need not have one."""

@@ -22,6 +22,7 @@ Write text of several lines between ''' and '''."""
 _BLANKS = {"string": '"..."', "integer": "0", "number": "0", "boolean": "false", "array": "[]"}
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
 _KEY = r"""(?:[A-Za-z0-9_-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')"""
+_SYNTAX = re.compile(r"[=\[\]]|'{3}|\"{3}")
 # tomllib takes time and memory quadratic in the parts of a dotted key.
 _MOST_KEY_PARTS = 32
 _DEEP_KEY = re.compile(rf"(?:^|[\[{{,])[ \t]*+(?:{_KEY}[ \t]*+\.[ \t]*+){{{_MOST_KEY_PARTS}}}", re.MULTILINE)
@@ -32,12 +33,20 @@ def write_templates(shapes: Sequence[Shape[Any]]) -> str:
 
 
 def read_toml(text: str) -> Json:
-    """The TOML that `text` is, or that it holds in a code fence or after some words."""
+    """The TOML that `text` is, or that it holds in a code fence or between words."""
     text = without_thoughts(text)
     try:
         return _parse(text)
     except Invalid:
-        return _parse(data_in(text, TOML_START))
+        return _parse(_without_last_words(data_in(text, TOML_START)))
+
+
+def _without_last_words(text: str) -> str:
+    """Closing paragraphs with no key, table or end of a string in them cannot be part of the answer."""
+    paragraphs = text.split("\n\n")
+    while len(paragraphs) > 1 and not _SYNTAX.search(paragraphs[-1]):
+        paragraphs.pop()
+    return "\n\n".join(paragraphs)
 
 
 def _parse(source: str) -> Json:

@@ -11,7 +11,7 @@ from httpx_sse import EventSource, ServerSentEvent
 from msgspec import Struct
 from msgspec.structs import replace
 
-from jargo.adapters.answers import ReplyStream
+from jargo.adapters.streams import ReplyStream
 from jargo.client import retry
 from jargo.client.endpoint import Endpoint, read_key
 from jargo.client.failures import Secrets, describe, find_problems, read_error, read_error_body, request_id

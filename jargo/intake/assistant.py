@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from jargo.errors import InputError
-from jargo.intake.content import read_content
+from jargo.intake.content import read_content, read_images
 from jargo.jsontext import Json, snapshot
 from jargo.messages import Native, Part, Reasoning, Text, ToolCall
 from jargo.reading import (
@@ -68,7 +68,7 @@ def _read_detail(given: Any, issuer: str) -> Part:
 def _read_other_output(given: Json, provider: str | None) -> list[Part]:
     audio = read_object(given.get("audio") or {}, "audio")
     words = (optional(given, "refusal", str), optional(audio, "transcript", str))
-    return [*(Text(text) for text in words if text), *read_content(given.get("images"), provider)]
+    return [*(Text(text) for text in words if text), *read_images(given.get("images"), provider)]
 
 
 def _read_call(given: Any, provider: str | None = None) -> ToolCall:

@@ -26,8 +26,9 @@ from jargo.reading import not_one_of, optional, read_cache_mark, read_each, read
 
 _MARK_KEYS = ("cache_control", "prompt_cache_breakpoint")
 _INNER_KEYS = frozenset({"url", "detail", "data", "format", "filename", "file_id", "file_data", "file_url"})
-_PART_TRIMMINGS = frozenset({"type", *_MARK_KEYS, "annotations", "citations", "_meta", "meta", "id", "index", "extras"})
-_MEDIA_TRIMMINGS = frozenset({"media_type", "mimeType", "mime_type", "source_type", "title", "filename", "detail"})
+_PART_TRIMMINGS = frozenset({"type", *_MARK_KEYS, "annotations", "citations", "_meta"})
+_MEDIA_TRIMMINGS = frozenset({"media_type", "mimeType", "mime_type", "source_type", "filename", "detail"})
+_LABEL_KEYS = ("media_type", "mimeType", "mime_type")
 _NATIVE_BLOCKS = ("tool_use", "tool_result", "function_call", "function_call_output")
 
 
@@ -41,6 +42,15 @@ def read_content(content: Any, provider: str | None) -> list[Part]:
     if is_part(content):
         return read_content([content], provider)
     raise InputError(f"must be text or a list of parts, not {type(content).__name__}", "content")
+
+
+def read_images(images: Any, provider: str | None) -> list[Part]:
+    """A message's `images`: parts as OpenRouter returns them, or bare base64 and URLs as Ollama takes them."""
+
+    def read(image: Any) -> Part:
+        return _located(Image, image) if isinstance(image, str) else _read_part(image, provider)
+
+    return read_each(images or [], read, "images")
 
 
 def is_part(given: Any, *, exact: bool = False) -> bool:
@@ -58,7 +68,16 @@ def is_part(given: Any, *, exact: bool = False) -> bool:
         read(fields)
     except InputError:
         return False
-    return not unknown_fields(fields, keys | _PART_TRIMMINGS | (set() if kind == "text" else _MEDIA_TRIMMINGS))
+    if kind == "text":
+        known = keys | _PART_TRIMMINGS
+    elif "source" in fields:
+        known = keys | _PART_TRIMMINGS | {"title", "context"}
+    elif keys is _SOURCE_KEYS and fields.keys().isdisjoint(_LABEL_KEYS):
+        return False  # A bare `url` or `data` may be anything.
+    else:
+        known = keys | _PART_TRIMMINGS | _MEDIA_TRIMMINGS
+    # LangChain gives each of its blocks an id of its own.
+    return not unknown_fields(fields, known | {"id"} if str(fields.get("id")).startswith("lc_") else known)
 
 
 def _read_part(given: Any, provider: str | None) -> Part:
@@ -139,13 +158,12 @@ def _sourced(kind: type[AnyMedia]) -> Callable[[Json], Part]:
 
     def read(fields: Json) -> Part:
         source = read_object(fields["source"], "source") if "source" in fields else fields
-        label = next(
-            (optional(source, key, str) for key in ("media_type", "mimeType", "mime_type") if key in source), None
-        )
+        label = next((optional(source, key, str) for key in _LABEL_KEYS if key in source), None)
         content = optional(source, "data", str) or optional(source, "base64", str) or required(source, "url", str)
+        title, caption = optional(fields, "title", str), optional(fields, "context", str)
         if source.get("type") == "text":
-            return kind.from_bytes(content.encode(errors="replace"), "text/plain", optional(fields, "title", str))
-        return _located(kind, content, media_type=label, filename=optional(fields, "title", str))
+            return replace(kind.from_bytes(content.encode(errors="replace"), "text/plain", title), caption=caption)
+        return _located(kind, content, media_type=label, filename=title, caption=caption)
 
     return read
 

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from jargo.errors import InputError
 from jargo.intake.assistant import ASSISTANT_KEYS, read_assistant_parts, read_calls
-from jargo.intake.content import is_part, read_content
+from jargo.intake.content import is_part, read_content, read_images
 from jargo.intake.results import as_mcp_result, read_result_content
 from jargo.intake.typed import check_roles, check_typed
 from jargo.jsontext import Json
@@ -63,6 +63,8 @@ def read_message(given: Any, provider: str | None = None) -> AnyMessage:
         raise InputError(f"only the assistant calls tools, and this is a {role} message", "tool_calls")
     elif type(content) is not str:
         check_roles(role, parts, "content")
+    if role == "user" and given.get("images") and not provider:
+        parts += read_images(given["images"], None)
     if not given.keys() <= known:
         _refuse_misspellings(given, known, has_content=bool(parts))
     if parts and given.get("cache_control"):

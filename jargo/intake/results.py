@@ -4,7 +4,7 @@ from typing import Any
 
 from jargo.errors import InputError
 from jargo.intake.content import is_part, read_content
-from jargo.jsontext import Json, plain, snapshot
+from jargo.jsontext import Json, parse_object, plain, snapshot
 from jargo.messages import Content, Document, Text
 
 _MCP_RESULT_KEYS = frozenset({"content", "isError", "structuredContent", "_meta"})
@@ -28,13 +28,14 @@ def read_result_content(content: Any, provider: str | None) -> tuple[Content, ..
             return (Document.from_bytes(bytes(content)),)  # Repair tells its kind from its first bytes.
     if mcp := as_mcp_result(content):
         parts = read_result_content(mcp["content"], provider)
-        says_it = mcp.get("structuredContent") is None or any(type(part) is Text for part in parts)
-        return parts if says_it else (*parts, *read_result_content(mcp["structuredContent"], provider))
+        data = mcp.get("structuredContent")
+        says_it = data is None or any(type(part) is Text and parse_object(part.text) == data for part in parts)
+        return parts if says_it else (*parts, *read_result_content(data, provider))
     items = content if isinstance(content, list | tuple) else [content]
     # In a native request a list is always parts, as the format has no other.
     are_parts = [is_part(item, exact=not provider) for item in items]
     try:
-        if items and not any(are_parts):
+        if not any(are_parts) and (items or not provider):
             return (Text(snapshot(content)),)
         mixed = [
             item if part or isinstance(item, str) else snapshot(item)

@@ -1,6 +1,6 @@
 """Checks for messages built from jargo's own types, whose constructors check nothing so as to stay fast."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any, get_args
 
@@ -38,6 +38,8 @@ def check_typed(message: AnyMessage) -> AnyMessage:
             raise InputError(not_one_of(message.role, _ROLES, "role"), "role")
         parts = _typed_parts(message.parts, "parts")
         message = Message(message.role, parts, message.name, message.native, message.after_filler, message.paused)
+    elif isinstance(message.json, Mapping):
+        message = replace(message, json=snapshot(message.json))
     _check_types(message)
     return check_structure(message)
 
@@ -92,6 +94,8 @@ def _typed_part(part: Any) -> Part:
         return Text(part)
     if type(part) not in _PARTS:
         raise InputError(f"must be one of jargo's parts, not {type(part).__name__}")
+    if type(part) is ToolCall and isinstance(part.raw_arguments, Mapping):
+        part = replace(part, raw_arguments=snapshot(part.raw_arguments))
     _check_types(part)
     typed: Part = replace(part, content=_typed_parts(part.content, "content")) if type(part) is ToolResult else part
     return typed

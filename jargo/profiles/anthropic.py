@@ -80,6 +80,7 @@ _V3 = ClaudeProfile(
     image=_IMAGE,
     document=MediaRule(_DOCUMENT_TYPES, "base64", url_types=("application/pdf",), file_ids=True),
     result_media=_IMAGE_TYPES + _DOCUMENT_TYPES,
+    captions=("document",),
     replays_reasoning="signed",
     final_reasoning=False,
     max_output=4096,

@@ -265,6 +265,7 @@ def _claude(model: str) -> BedrockProfile:
         claude=own,
         late_system="never",
         resumes_paused_turns=False,
+        captions=(),
         neighbours="alternate",
         beside_results=("text", "image", "application/pdf", "native"),
         tool_names=_KNOWN.tool_names,

@@ -127,6 +127,7 @@ class MediaFitter:
             media_type=media_type,
             filename=self._encodable(part.filename),
             detail=self._encodable(part.detail),
+            caption=self._encodable(part.caption),
             cache=part.cache,
             native=part.native,
             issuer=part.issuer,

@@ -3,7 +3,8 @@
 import re
 from functools import lru_cache
 
-_OFFICE = "application/vnd.openxmlformats-officedocument."
+from jargo.profiles.base import OFFICE
+
 _BY_EXTENSION = {
     **{name: f"image/{name}" for name in ("png", "jpeg", "gif", "webp", "heic", "heif", "avif", "bmp", "tiff")},
     **{name: f"audio/{name}" for name in ("wav", "flac", "ogg", "aac", "aiff", "opus")},
@@ -22,9 +23,9 @@ _BY_EXTENSION = {
     "rtf": "application/rtf",
     "ppt": "application/vnd.ms-powerpoint",
     "xls": "application/vnd.ms-excel",
-    "docx": f"{_OFFICE}wordprocessingml.document",
-    "xlsx": f"{_OFFICE}spreadsheetml.sheet",
-    "pptx": f"{_OFFICE}presentationml.presentation",
+    "docx": f"{OFFICE}wordprocessingml.document",
+    "xlsx": f"{OFFICE}spreadsheetml.sheet",
+    "pptx": f"{OFFICE}presentationml.presentation",
 }
 # The first name of each row is the registered one.
 _SYNONYMS = (("audio/mpeg", "audio/mp3"), ("audio/wav", "audio/x-wav", "audio/wave"), ("audio/flac", "audio/x-flac"))

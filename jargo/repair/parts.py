@@ -1,5 +1,6 @@
 """Repairs that need nothing but the message itself: foreign content, blank text, media and speakers' names."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
@@ -48,7 +49,7 @@ class PartFitter:
         return message
 
     def _fit_all(self, given: tuple[Part, ...], *, blank_text: bool) -> tuple[Part, ...]:
-        parts = [part for part in map(self._fit_part, given) if part is not None]
+        parts = [part for part in map(self._fit_part, self._with_captions(given)) if part is not None]
         if blank_text:
             return tuple(parts)
         # White space is refused on its own, but taken beside real text, where it may be a paragraph break.
@@ -62,6 +63,14 @@ class PartFitter:
         if len(kept) < len(parts):
             self.report.change("blank-text", "blank text left out")
         return tuple(kept)
+
+    def _with_captions(self, parts: tuple[Part, ...]) -> Iterator[Part]:
+        for part in parts:
+            if isinstance(part, Media) and part.caption and part.kind not in self.profile.captions:
+                self.report.change("media-caption", f"the {part.kind}'s caption follows it as text")
+                yield from (replace(part, caption=None), Text(part.caption))
+            else:
+                yield part
 
     def _fit_part(self, part: Part) -> Part | None:
         if is_plain(part):

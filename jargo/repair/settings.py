@@ -168,10 +168,11 @@ def _fit_parallel(allowed: bool, toolbox: Toolbox, profile: Profile, report: Rep
 
 
 def _own_extra(extra: tuple[Native, ...], provider: str, report: Report) -> tuple[Native, ...] | None:
-    own = {key: value for native in extra if native.provider == provider for key, value in native.fields.items()}
+    ours = (provider, report.target)
+    own = {key: value for native in extra if native.provider in ours for key, value in native.fields.items()}
     for native in extra:
         keys = [key for key, value in native.fields.items() if value is not None]
-        if native.provider == provider or not keys:
+        if native.provider in ours or not keys:
             continue
         for key in _setting_keys(native.fields):
             if key in HELD_HISTORY_KEYS and HELD_HISTORY_KEYS.isdisjoint(own):

@@ -65,7 +65,7 @@ def fit_tools(
 
 
 def _own_hosted_tool(native: Native, rules: "FormatRules[Any]", report: Report) -> ToolSpec | None:
-    if native.provider != rules.id:
+    if native.provider not in (rules.id, report.target):
         report.change("foreign-tool", f"a custom tool for {native.provider!a} left out", lossy=True)
         return None
     try:

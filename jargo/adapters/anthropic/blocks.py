@@ -174,7 +174,8 @@ def _read_media(block: Json) -> Content:
         return Image(**fields, native=_rest(block, "source"))
     if "url" in fields:
         fields["media_type"] = "application/pdf"  # The only kind of document that Claude fetches.
-    return Document(**fields, filename=optional(block, "title", str), native=_rest(block, "source", "title"))
+    title, caption = optional(block, "title", str), optional(block, "context", str)
+    return Document(**fields, filename=title, caption=caption, native=_rest(block, "source", "title", "context"))
 
 
 def _read_source(source: Json) -> Json | None:

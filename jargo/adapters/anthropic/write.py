@@ -104,6 +104,8 @@ def _write_media(media: Media) -> Json:
     block: Json = {"type": media.kind, "source": _write_source(media)}
     if type(media) is Document and media.filename:
         block["title"] = media.filename
+    if media.caption:
+        block["context"] = media.caption
     return block
 
 

@@ -28,6 +28,7 @@ from jargo.tools import ToolSpec
 
 class BedrockAdapter(Adapter[BedrockProfile]):
     service = BEDROCK
+    model_key = "modelId"
     cache_layout = CacheLayout(
         ("toolConfig.tools",),
         ("system",),

@@ -31,6 +31,8 @@ def read_answer(reply: Json, provider: str, profile: ChatProfile) -> Answer:
         if is_failed_generation(error):
             return Answer((Text(error["failed_generation"]),) if error.get("failed_generation") else (), "error")
         raise as_exception(error, reply)
+    if not reply["choices"]:
+        raise ProviderError("the reply has no choices", body=reply)
     choice = reply["choices"][0]
     message = choice.get("message") or _join_steps(choice["messages"])
     parts = _read_parts(message, provider, profile)

@@ -52,8 +52,6 @@ class ResponsesAdapter(Adapter[ResponsesProfile]):
 
         if not isinstance(reply, Reply) or reply.request.adapter.id != self.id:
             raise InputError(f"must be a Reply from {self.target}", "reply")
-        if not isinstance(context, LLMContext):
-            raise InputError(f"must be an LLMContext, not {type(context).__name__}", "context")
         extra = {native.provider: native.fields for native in read_options(options).extra or ()}
         options["extra"] = extra | {self.id: extra.get(self.id, {}) | self.pointer_to(reply)}
         if options.get("output_schema") == JSON_MODE:  # The message that says "json" may be among those not sent.

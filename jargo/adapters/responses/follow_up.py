@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from jargo.adapters.base import Adapter
 from jargo.adapters.draft import Envelope
-from jargo.context import LLMContext
+from jargo.context import LLMContext, history_of
 from jargo.errors import ConversionError, InputError
 from jargo.findings import Change
 from jargo.jsontext import Json, encode
@@ -18,7 +18,7 @@ from jargo.request import Request
 
 def convert_new(adapter: Adapter[Any], context: LLMContext, answer: Message, options: Options) -> Request:
     """Converts the prompt, the open calls and the new messages, so that results pair as ever, and sends the last."""
-    messages = context.messages
+    messages = tuple(history_of(context).messages)
     at = _position_of(answer, messages)
     prompt = list(takewhile(lambda message: getattr(message, "role", "") in ("system", "developer"), messages))
     held = Message("assistant", (Text("."), *_still_open(adapter, messages[:at]), *answer.tool_calls))
