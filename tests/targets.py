@@ -23,6 +23,8 @@ OTHERS = [
         ("vertex", "gemini-2.5-pro"),
         ("openai", "gpt-4.1"),
         ("responses", "gpt-6.2-sol"),
+        ("realtime", "gpt-4o-realtime-preview"),
+        ("gemini-live", "gemini-live-2.5-flash"),
         ("mistral", "voxtral-small-latest"),
         ("bedrock", "us.amazon.nova-pro-v1:0"),
         ("bedrock", "us.meta.llama4-maverick-17b-instruct-v1:0"),

@@ -1,7 +1,6 @@
 """What a user who knows only the promises would expect."""
 
 import pickle
-from contextlib import suppress
 from enum import Enum
 
 import pytest
@@ -50,10 +49,9 @@ def test_a_tools_own_data_reaches_the_model(result, kept):
 
 
 @pytest.mark.parametrize("text", ["What is this?", ""])
-def test_a_users_images_are_sent_or_refused(text):
-    with suppress(jargo.InputError):
-        context = jargo.LLMContext([{"role": "user", "content": text, "images": [PNG]}])
-        assert PNG.encode() in jargo.adapter("ollama", "llava").convert(context).to_bytes()
+def test_a_users_images_are_sent(text):
+    context = jargo.LLMContext([{"role": "user", "content": text, "images": [PNG]}])
+    assert PNG.encode() in jargo.adapter("ollama", "llava").convert(context).to_bytes()
 
 
 def test_a_documents_context_reaches_another_provider():
@@ -63,24 +61,21 @@ def test_a_documents_context_reaches_another_provider():
     assert b"Out of date" in GPT.convert(context, **options).to_bytes()
 
 
-def test_a_profile_that_names_one_field_keeps_the_targets_other_rules():
-    with suppress(jargo.InputError):
-        deployment = jargo.adapter("anthropic", "in-house", profile=jargo.Profile(prefill=False))
-        assert CLAUDE.check(deployment.convert(jargo.LLMContext([HELLO])).body) == []
+def test_a_profile_of_another_class_cannot_wipe_the_targets_rules():
+    with pytest.raises(jargo.InputError, match="give a dict"):
+        jargo.adapter("anthropic", "in-house", profile=jargo.Profile(prefill=False))
 
 
 @pytest.mark.parametrize("adapter", [CLAUDE, GPT], ids=str)
 def test_an_sdks_keywords_never_reach_the_body(adapter):
     keywords = {"model": adapter.model, "max_tokens": 9, "messages": [HELLO], "extra_headers": {"x-token": "private"}}
-    with suppress(jargo.InputError):
-        context, options = adapter.read_request(keywords)
-        assert "extra_headers" not in adapter.convert(context, **options).body
+    context, options = adapter.read_request(keywords)
+    assert "extra_headers" not in adapter.convert(context, **options).body
 
 
-def test_a_custom_tool_under_the_targets_own_name_is_sent_or_refused():
-    with suppress(jargo.JargoError):
-        tools = jargo.ToolsSchema(custom_tools={"vertex": [{"googleSearch": {}}]})
-        assert "tools" in jargo.adapter("vertex", "gemini-3.5-flash").convert(jargo.LLMContext([HELLO], tools)).body
+def test_a_custom_tool_under_the_targets_own_name_is_sent():
+    tools = jargo.ToolsSchema(custom_tools={"vertex": [{"googleSearch": {}}]})
+    assert "tools" in jargo.adapter("vertex", "gemini-3.5-flash").convert(jargo.LLMContext([HELLO], tools)).body
 
 
 def test_a_reply_with_no_choices_is_the_providers_error():
@@ -95,3 +90,9 @@ def test_words_may_follow_a_toml_choice():
 
 def test_a_call_can_go_to_a_process_pool():
     assert pickle.loads(pickle.dumps(jargo.Call("paint", Stop, Paint))).name == "paint"
+
+
+def test_typed_values_may_be_given_dicts_for_their_json():
+    call = jargo.Message.of("assistant", jargo.ToolCall("c1", "find", {"q": 1}))
+    first, second = jargo.LLMContext([call, jargo.LLMSpecificMessage("openai", HELLO)]).messages
+    assert (first.tool_calls[0].arguments, second.message) == ({"q": 1}, HELLO)

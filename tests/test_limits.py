@@ -138,26 +138,9 @@ def convert(adapter, messages, tools=()):
         ).to_bytes()
 
 
-QUICK = [
-    ("parallel calls", "anthropic"),
-    ("results without ids", "gemini"),
-    ("leading system messages", "anthropic"),
-    ("a marker on every message", "anthropic"),
-    ("a marker on every part", "anthropic"),
-    ("a marker on every user message in a row", "bedrock"),
-    ("user messages in a row", "bedrock"),
-    ("user messages in a row", "compatible"),
-]
-
-
-def case(shape, target):
-    marks = [] if (shape, target) in QUICK else [pytest.mark.slow]
-    return pytest.param(shape, target, marks=marks)
-
-
-@pytest.mark.parametrize(
-    ("shape", "target"), [case(shape, target) for shape in HISTORIES for target in (*MAIN, "compatible")]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("target", [*MAIN, "compatible"])
+@pytest.mark.parametrize("shape", HISTORIES)
 def test_converting_an_awkward_history_is_linear(shape, target):
     assert_linear(lambda size: partial(convert, default(target), HISTORIES[shape](size)))
 

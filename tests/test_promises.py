@@ -14,6 +14,7 @@ class TestPromises(AdapterConformance):
     @pytest.fixture(autouse=True, params=DEFAULTS + OTHERS, ids=lambda each: f"{each.target}:{each.model}")
     def each_adapter(self, request, capsys):
         self.adapter = request.param
-        self.packs_history = self.adapter.over_socket
+        profile = self.adapter.profile
+        self.packs_history = getattr(profile, "packs_history", False) or not profile.tool_history
         yield
         assert capsys.readouterr() == ("", "")

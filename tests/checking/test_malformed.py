@@ -140,6 +140,7 @@ WIDE = {
 
 
 @pytest.mark.parametrize("target", WIDE)
+@pytest.mark.slow
 def test_time_is_linear_in_the_number_of_calls(target):
     def seconds(count):
         body = WIDE[target]([f"c{index}" for index in range(count)])

@@ -101,6 +101,7 @@ def test_ordinary_text_is_unchanged(text):
         *("A" * 61 + "\n", "-----BEGIN PRIVATE" + " KEY", "Bearer ", "cookie:", "a\\/", "%2F", "&key", " "),
     ],
 )
+@pytest.mark.slow
 def test_repetitive_text_takes_linear_time(piece):
     text = f"@ = \\x key ;base64, {'q' * 20} " + piece * (200_000 // len(piece))
     started = time.process_time()
