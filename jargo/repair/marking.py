@@ -10,6 +10,12 @@ from jargo.messages import NativePart, Part, Text, ToolCall, ToolResult
 
 _TAG_START = re.compile(r"<(?=[\s/]*+(?:tool_output|tool_call|system_message|document|message)\b)", re.IGNORECASE)
 _ATTRIBUTE_ESCAPES = {ord(character): f"&#{ord(character)};" for character in '"<>\r\n'}
+_MARKED = "jargo"
+
+
+def is_marked(part: Part) -> bool:
+    """Whether `wrap` made this text. Escaping it again would make its own tags look like its content."""
+    return type(part) is Text and part.issuer == _MARKED
 
 
 def escape(text: str) -> str:
@@ -39,11 +45,11 @@ def wrap(tag: str, parts: Iterable[Part], **attributes: str | None) -> tuple[Par
             mark = part.cache or mark
             continue
         if words := "\n".join([*before, escape("\n".join(run))]).strip():
-            wrapped.append(Text(words))
+            wrapped.append(Text(words, issuer=_MARKED))
         wrapped.append(part)
         before, run = [], []
     inside = [escape("\n".join(run))] if run else []
-    return (*wrapped, Text("\n".join([*before, *inside, f"</{tag}>"]), cache=mark))
+    return (*wrapped, Text("\n".join([*before, *inside, f"</{tag}>"]), cache=mark, issuer=_MARKED))
 
 
 def mark_result(result: ToolResult, name: str | None = None) -> tuple[Part, ...]:

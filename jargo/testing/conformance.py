@@ -88,7 +88,8 @@ class AdapterConformance:
         for given in self._samples(damaged=False):
             codes = {change.code for change in self._convert(given.context).changes}
             self._require(self.packs_history or codes <= _ROUTINE_CHANGES, f"a sound history was changed: {codes}")
-            for index, message in enumerate(given.messages):
+            # Where all calls and results are text anyway, a missing one needs no repair.
+            for index, message in enumerate(given.messages if self.adapter.profile.tool_history else ()):
                 if message["role"] == "tool" or "tool_calls" in message:
                     context = LLMContext(given.messages[:index] + given.messages[index + 1 :], given.tools)
                     reported = {change.code for change in self._convert(context).changes}

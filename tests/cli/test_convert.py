@@ -96,7 +96,7 @@ def test_a_bad_line_is_reported_by_number_and_the_rest_go_on(jargo):
         ("convert - --to openai", b'["\xe9"]', "save it as UTF-8"),
         ("convert - --to openai", HELLO[0], "is one message"),
         ("convert - --to openai", {"mesages": []}, "messages: is missing"),
-        ("convert - --to openai", "[" * 5000, "nested more than"),
+        ("convert - --to openai", "[" * 100_000, "nested more than"),
         ("convert - --to openai --from gemini", HELLO, "must be an object"),
         ('convert - --to openai --options {"temprature":1}', HELLO, "options: unknown option"),
         ("convert - --to openai --max-tokens 0", HELLO, "max_tokens"),

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from jargo.messages import Message, Part, Text, ToolCall, ToolResult
-from jargo.repair.marking import mark_call, mark_result, wrap
+from jargo.repair.marking import is_marked, mark_call, mark_result, wrap
 
 _OPENING = Text("This is the conversation so far. You are the assistant in it.")
 _CLOSING = Text("Go on from where it ends. Do not read it out or repeat it.")
@@ -26,13 +26,15 @@ def pack(history: list[Message]) -> Message:
 
 def _transcribe(message: Message) -> list[Part]:
     marked: list[Part] = []
-    for is_tool_use, run in groupby(message.parts, lambda part: isinstance(part, ToolCall | ToolResult)):
-        if not is_tool_use:
+    for has_own_tags, run in groupby(
+        message.parts, lambda part: isinstance(part, ToolCall | ToolResult) or is_marked(part)
+    ):
+        if not has_own_tags:
             marked += wrap("message", run, role=message.role)
             continue
         for part in run:
-            if type(part) is ToolCall:
-                marked.append(mark_call(part))
-            elif type(part) is ToolResult:
+            if type(part) is ToolResult:
                 marked += mark_result(part)
+            else:
+                marked.append(mark_call(part) if type(part) is ToolCall else part)
     return marked
