@@ -1,6 +1,7 @@
 """The keywords of `convert`, and the checked, immutable form that jargo works from."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self, TypedDict, get_args
 
 import msgspec
@@ -131,9 +132,17 @@ def _read_output_schema(given: Any) -> OutputSchema:
     try:
         if isinstance(given, OutputSchema) and type(given.schema) is not bytes:
             raise InputError("must be made by OutputSchema.of")
+        if isinstance(given, type):
+            return _schema_of_class(given)
         return given if isinstance(given, OutputSchema) else OutputSchema.of(given)
     except InputError as error:
         raise error.within("output_schema") from None
+
+
+@lru_cache(maxsize=128)
+def _schema_of_class(given: type) -> OutputSchema:
+    """pydantic takes many times longer to describe a model than a turn takes to convert."""
+    return OutputSchema.of(given)
 
 
 def _read_extra(given: Any) -> tuple[Native, ...]:

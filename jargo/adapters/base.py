@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cached_property
 from typing import Any, ClassVar, NoReturn, Self, TypeGuard, Unpack, cast
 
 import msgspec
@@ -246,8 +247,13 @@ class Adapter(FormatRules[P]):
 
     def _replace(self, **fields: Any) -> Self:
         twin = object.__new__(type(self))
-        twin._settle(**self.__dict__ | fields)
+        twin._settle(**self.__getstate__() | fields)
         return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The adapter's own fields, without what a subclass has derived from them."""
+        derived = {name for name in self.__dict__ if isinstance(getattr(type(self), name, None), cached_property)}
+        return {name: value for name, value in self.__dict__.items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._settle(**state)  # A string's hash differs from one process to the next.

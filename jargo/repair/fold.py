@@ -87,7 +87,8 @@ class Fold:
             self.report.index = first + after - 1
             self._add(message)
             next_role = self._next_role()
-        self.turns.join()
+        if next_role is None:
+            self.turns.join()
         self.count, self.next_role = first + len(new), next_role
 
     def closed(self, report: Report) -> "Fold":

@@ -7,6 +7,8 @@ from jargo.findings import Change
 from jargo.jsontext import well_formed
 from jargo.messages import Native, Text
 
+_NO_FEATURES: frozenset[str] = frozenset()
+
 
 class Report:
     __slots__ = ("changes", "drop_unsupported", "features", "first_seen", "index", "labels", "target")
@@ -17,7 +19,7 @@ class Report:
         self.index: int | None = None
         """The context's message that is being repaired."""
         self.changes: list[Change] = []
-        self.features: frozenset[str] = frozenset()
+        self.features = _NO_FEATURES
         self.labels: dict[str, int] = {}
         """The names that `repair_message` has given out so far, where a format takes none twice."""
         self.first_seen: dict[str, int | None] = {}

@@ -1,5 +1,6 @@
 """The adapter for Chat Completions. Its profile says which server it speaks to."""
 
+from functools import cached_property
 from itertools import takewhile
 from typing import ClassVar, Unpack
 
@@ -76,11 +77,15 @@ class ChatAdapter(Adapter[ChatProfile]):
             return self.profile.marks_tools and not item.hosted
         return isinstance(item, Text | Media) or (type(item) is ToolResult and bool(item.content))
 
+    @cached_property
+    def _writer(self) -> Writer:
+        return self.writer(self.profile)
+
     def write_messages(self, messages: list[Message]) -> list[Json]:
-        return self.writer(self.profile).messages(messages)
+        return self._writer.messages(messages)
 
     def write_tools(self, tools: tuple[ToolSpec, ...]) -> list[Json]:
-        return list(map(self.writer(self.profile).tool, tools))
+        return list(map(self._writer.tool, tools))
 
     def write_envelope(self, setup: Setup, report: Report) -> Json:
         return write_envelope(setup, self.writer(self.profile), report)
