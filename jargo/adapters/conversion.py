@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from jargo.adapters.draft import Draft, Envelope
+from jargo.adapters.draft import Draft, Envelope, encode_head
 from jargo.adapters.encoded import EncodedHistory
 from jargo.adapters.setup import Setup
 from jargo.findings import Change
@@ -160,8 +160,8 @@ class Conversion:
         report = Report(adapter.target, drop_unsupported=policy.drop_unsupported)
         report.changes += head.changes
         own_names = {wire: own for own, wire in calls.wire_names.items() if wire != own} | toolbox.own_names
-        body = adapter.envelope(setup, report)
-        return Envelope.of(adapter, setup, body, report.changes, policy, own_names, self.output_mapping)
+        encoded = encode_head(adapter.envelope(setup, report), adapter.history_key)
+        return Envelope(adapter, setup, encoded, report.changes, policy, own_names, self.output_mapping)
 
 
 def keep(saved: dict[Any, Any], key: Any, work: Any) -> None:

@@ -1,6 +1,6 @@
 """A converted request before anything is written: immutable, and cheap to make for each new turn."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from jargo.request import Request
 
 
+def encode_head(body: Json, history_key: str) -> bytes:
+    """`body` as an `Envelope.head`. It moves the history's key to the end."""
+    body[history_key] = body.pop(history_key, [])
+    return encode(body).removesuffix(b"]}")
+
+
 class Envelope(Struct, frozen=True):
     """All of a request but its history. Requests share one for as long as it stays the same."""
 
@@ -31,11 +37,6 @@ class Envelope(Struct, frozen=True):
     policy: Policy
     own_names: dict[str, str]
     output_mapping: ValueMap | None
-
-    @classmethod
-    def of(cls, adapter: "Adapter[Any]", setup: Setup, body: Json, *rest: Any) -> Self:
-        body[adapter.history_key] = body.pop(adapter.history_key, [])
-        return cls(adapter, setup, encode(body).removesuffix(b"]}"), *rest)
 
     def body(self) -> Json:
         body: Json = decode(self.head + b"]}")

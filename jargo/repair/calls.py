@@ -98,7 +98,7 @@ class Calls:
         if key and key in self.waiting:
             position = self._take(key, 0)
         elif (found := self._find_without_id(result)) is not None:
-            key, position = found[0], self._take(*found)
+            position = self._take(*found)
         elif key in self.running:
             self._keep(result, self.running.pop(key), len(self.asked))
             return ()

@@ -36,5 +36,4 @@ def end_history(
         report.index = None
     elif last in ("system", "developer") and profile.late_system == "anywhere" and (asked or profile.needs_user_turn):
         turns.add_filler("the history ends on an instruction")
-    turns.join()
     return prompt, turns.out, turns.marks, bool(turns.out) and turns.out[-1] is FILLER

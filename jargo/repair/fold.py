@@ -68,17 +68,17 @@ class Fold:
         new = messages[first:]
         pending = enumerate(new, 1)
         for after, message in pending:
-            if type(message) is Message and message.role == next_role and not (message.name or message.native):
+            if (
+                type(message) is Message
+                and message.role == next_role
+                and not (message.name or message.native or message.after_filler)
+            ):
                 parts = message.parts
-                if len(parts) == 1 and type(parts[0]) is Text and is_plain(parts[0]) and not message.after_filler:
+                if len(parts) == 1 and type(parts[0]) is Text and is_plain(parts[0]):
                     out.append(message)
                     next_role = "assistant" if next_role == "user" else "user"
                     continue
-                if (
-                    self.profile.tool_history
-                    and not message.after_filler
-                    and (results := results_of_round(message, new, after))
-                ):
+                if self.profile.tool_history and (results := results_of_round(message, new, after)):
                     self.report.index = first + after - 1
                     out += self.calls.whole_round(message, results)
                     for _ in results:
@@ -129,8 +129,7 @@ class Fold:
         if role == "assistant":
             self._add_assistant(message, is_piece=is_piece)
             return
-        if self.musings:
-            self._drop_musings()
+        self._drop_musings()
         if role == "developer" and self.policy.developer_to_user:
             self._add_developer_as_user(message)
         elif role in ("system", "developer"):

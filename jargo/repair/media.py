@@ -38,11 +38,9 @@ class MediaFitter:
             self.report.change("media-data", f"the {part.kind}'s data rewritten as standard base64")
         stated = stated_type(inline.label)
         found = type_of_content(inline.head(), stated) or type_of_name(part.filename)
-        if (found is None or is_textual(found)) and (text := inline.as_text()) is not None:
-            return self._fit_text_file(part, found or "text/plain", text)
-        # Browsers call a CSV an Excel file, and source code goes by many names.
-        if found and self._is_doubtful(found, inline) and (text := inline.as_text()) is not None:
-            return self._fit_text_file(part, "text/plain", text)
+        textual = found is not None and is_textual(found)
+        if (found is None or textual or self._is_doubtful(found, inline)) and (text := inline.as_text()) is not None:
+            return self._fit_text_file(part, found if found and textual else "text/plain", text)
         if found is None:
             raise _Unsupported(f"the {part.kind} has no media type, and its content does not show one")
         if found == "text/plain":
@@ -52,6 +50,7 @@ class MediaFitter:
         return self._write_inline(part, inline, found)
 
     def _is_doubtful(self, media_type: str, inline: Inline) -> bool:
+        """Whether a file may be text after all. Browsers call a CSV an Excel file, and source code has many names."""
         if media_class(media_type) is not Document:
             return False
         rule = self.profile.document

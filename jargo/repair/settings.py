@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from jargo.jsontext import without_nulls
 from jargo.messages import Native
 from jargo.options import EFFORTS, JSON_MODE, Effort, OutputSchema, Settings
 from jargo.profiles import Profile, Spelling
@@ -171,15 +172,14 @@ def _own_extra(extra: tuple[Native, ...], provider: str, report: Report) -> tupl
     ours = (provider, report.target)
     own = {key: value for native in extra if native.provider in ours for key, value in native.fields.items()}
     for native in extra:
-        keys = [key for key, value in native.fields.items() if value is not None]
-        if native.provider in ours or not keys:
+        if native.provider in ours or not (fields := without_nulls(native.fields)):
             continue
-        for key in _setting_keys(native.fields):
+        for key in _setting_keys(fields):
             if key in HELD_HISTORY_KEYS and HELD_HISTORY_KEYS.isdisjoint(own):
                 report.refuse(f"{key} points at history that only {native.provider} holds")
             if key in CONSTRAINING_KEYS and CONSTRAINING_KEYS.isdisjoint(_setting_keys(own)):
                 report.refuse(f"{key} constrains the answer, and extra gives it for {native.provider} alone")
-        report.change("foreign-extra", f"extra keys for {native.provider} left out: {', '.join(map(ascii, keys))}")
+        report.change("foreign-extra", f"extra keys for {native.provider} left out: {', '.join(map(ascii, fields))}")
     return (Native(provider, report.encodable(Native.of(provider, own).json)),) if own else None
 
 

@@ -10,7 +10,7 @@ from jargo.profiles import Profile
 from jargo.reading import read_object
 from jargo.repair.report import Report
 from jargo.repair.spelling import matcher, respell_name
-from jargo.schema import SchemaError, ValueMap, fit_parameters, strict_load
+from jargo.schema import Fitted, SchemaError, ValueMap, fit_parameters, strict_load
 from jargo.tools import Tool, ToolChoice, ToolSpec, ToolsSchema
 
 if TYPE_CHECKING:
@@ -125,11 +125,14 @@ class _Fitter:
         name = spec.name if self.spelt_right(spec.name) and spec.name not in self.taken else self._rename(spec.name)
         self.taken.add(name)
         self.functions.add(spec.name)
-        strict = spec.strict and self._may_be_strict(spec)
-        try:
-            fitted = fit_parameters(spec.schema, profile.schema_dialect, strict=bool(strict))
-        except SchemaError as error:
-            report.refuse(f"the parameters of the tool {spec.name!r}: {error}")
+        strict = spec.strict
+        if strict and not profile.strict_tools:
+            report.change("strict-model", f"tool {spec.name!r}: the model has no strict mode", lossy=True)
+            strict = False
+        fitted = self._fit_schema(spec, strict=bool(strict))
+        if strict and not self._takes_strict_room(fitted.json):
+            report.change("strict-limit", f"tool {spec.name!r}: past the limit for strict tools", lossy=True)
+            fitted = self._fit_schema(spec, strict=False)
         for note in fitted.notes:
             report.change(note.code, f"tool {spec.name!r}: {note.detail}", lossy=note.lossy)
         if fitted.mapping:
@@ -156,19 +159,19 @@ class _Fitter:
         )
         return renamed
 
-    def _may_be_strict(self, spec: ToolSpec) -> bool:
-        if not self.profile.strict_tools:
-            self.report.change("strict-model", f"tool {spec.name!r}: the model has no strict mode", lossy=True)
-            return False
+    def _fit_schema(self, spec: ToolSpec, *, strict: bool) -> Fitted:
+        try:
+            return fit_parameters(spec.schema, self.profile.schema_dialect, strict=strict)
+        except SchemaError as error:
+            self.report.refuse(f"the parameters of the tool {spec.name!r}: {error}")
+
+    def _takes_strict_room(self, schema: bytes) -> bool:
+        """Charge a strict schema to the request's limits, if they have room for it."""
         if self.strict_room is None:
             return True
-        try:
-            load = (1, *strict_load(fit_parameters(spec.schema, self.profile.schema_dialect, strict=True).json))
-        except SchemaError:
-            return True  # `fit` meets the same error, and reports it.
+        load = (1, *strict_load(schema))
         tools, optional, unions = (room - used for room, used in zip(self.strict_room, load, strict=True))
         if min(tools, optional, unions) < 0:
-            self.report.change("strict-limit", f"tool {spec.name!r}: past the limit for strict tools", lossy=True)
             return False
         self.strict_room = (tools, optional, unions)
         return True

@@ -19,7 +19,7 @@ from jargo.adapters.setup import Setup
 from jargo.context import LLMContext
 from jargo.findings import Problem
 from jargo.jsontext import Json
-from jargo.messages import CacheMark, Message, Part, Reasoning
+from jargo.messages import CacheMark, Message, Part
 from jargo.options import Options, Settings
 from jargo.profiles.anthropic import ANTHROPIC, ClaudeProfile
 from jargo.repair.report import Report
@@ -63,9 +63,9 @@ class AnthropicAdapter(Adapter[ClaudeProfile]):
         return settle_hosted(message, owed, self.id, report)
 
     def takes_mark(self, section: str, item: Part | ToolSpec) -> bool:
-        if item.native is None:
-            return type(item) is not Reasoning
-        return not is_deferred(item) if isinstance(item, ToolSpec) else takes_mark(item)
+        if isinstance(item, ToolSpec):
+            return not is_deferred(item)
+        return takes_mark(item)
 
     def body_mark(self, settings: Settings) -> CacheMark | None:
         mark = settings.extra and settings.own_extra().get("cache_control")

@@ -6,11 +6,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from jargo.adapters.base import Adapter
-from jargo.adapters.draft import Envelope
+from jargo.adapters.draft import Envelope, encode_head
 from jargo.context import LLMContext, history_of
 from jargo.errors import ConversionError, InputError
 from jargo.findings import Change
-from jargo.jsontext import Json, encode
 from jargo.messages import AnyMessage, Message, Text, ToolCall, ToolResult
 from jargo.options import Options
 from jargo.request import Request
@@ -67,5 +66,5 @@ def _is_of_held_call(change: Change, held_at: int) -> bool:
 
 def _without_leading_items(envelope: Envelope) -> Envelope:
     """The provider holds the prompt's items. It does not carry `instructions` over, so those stay."""
-    body: Json = envelope.body() | {envelope.adapter.history_key: []}
-    return replace(envelope, head=encode(body).removesuffix(b"]}"))
+    key = envelope.adapter.history_key
+    return replace(envelope, head=encode_head(envelope.body() | {key: []}, key))
